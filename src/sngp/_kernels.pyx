@@ -1,0 +1,142 @@
+"""Chooses the instruction set, and binds operators, a user's own included, to kernels."""
+
+from importlib import import_module
+from importlib.util import find_spec
+
+import numpy as np
+
+from cpython.mem cimport PyMem_Calloc, PyMem_Free
+from cpython.pycapsule cimport PyCapsule_GetName, PyCapsule_GetPointer
+from libc.math cimport NAN
+
+from ._vectors cimport padded
+
+cdef extern from *:
+    """
+    #if defined(__x86_64__) && defined(__GNUC__)
+    #define HAS_AVX2 (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+    #define HAS_AVX512 (__builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"))
+    #else
+    #define HAS_AVX2 0
+    #define HAS_AVX512 0
+    #endif
+    """
+    bint HAS_AVX2, HAS_AVX512
+
+cdef dict kernels
+cdef str in_use
+
+
+def instruction_sets():
+    """The instruction sets that this build has and this processor runs, the fastest first."""
+    supported = {"avx512": HAS_AVX512, "avx2": HAS_AVX2, "baseline": True}
+    return tuple(name for name in supported if supported[name] and find_spec(f"sngp._loops_{name}"))
+
+
+def instruction_set():
+    """The instruction set in use."""
+    return in_use
+
+
+def use_instruction_set(name):
+    """Run the graphs, searches and formulas made from now on with this instruction set."""
+    global loops, kernels, in_use
+    if name not in instruction_sets():
+        raise ValueError(f"instruction set {name!r} is not available; choose from {', '.join(instruction_sets())}")
+    module = import_module(f"sngp._loops_{name}")
+    loops = (<Loops*><size_t>module.LOOPS)[0]
+    kernels, in_use = module.KERNELS, name
+
+
+use_instruction_set(instruction_sets()[0])
+
+
+cdef double[:, ::1] aligned(Size rows, Size length):
+    cdef Size size = rows * padded(length)
+    memory = np.zeros(size + 8)
+    cdef double[::1] view = memory
+    cdef Size start = (-<size_t>&view[0] % 64) // 8
+    return memory[start:start + size].reshape(rows, padded(length))
+
+
+cdef class _Callback:
+    """A user's Python function. A kernel cannot raise, so its first exception waits here."""
+
+    cdef object function, error
+    cdef int arity
+
+
+cdef void call_python(double* out, const double* a, const double* b, double k, Size n, void* context) noexcept with gil:
+    cdef _Callback callback = <_Callback>context
+    loops.fill(out, NAN, n)
+    if callback.error is not None:
+        return
+    try:
+        operands = [np.array(<double[:n]><double*>a)]
+        if callback.arity == 2:
+            operands.append(np.array(<double[:n]><double*>b))
+        with np.errstate(all="ignore"):
+            operands[callback.arity - 1] *= k
+            np.asarray(<double[:n]>out)[:] = callback.function(*operands)
+    except BaseException as error:
+        callback.error = error
+
+
+cdef void call_unary(double* out, const double* a, const double* b, double k, Size n, void* f) noexcept nogil:
+    for i in range(n):
+        out[i] = (<double (*)(double) noexcept nogil>f)(k * a[i])
+
+
+cdef void call_binary(double* out, const double* a, const double* b, double k, Size n, void* f) noexcept nogil:
+    for i in range(n):
+        out[i] = (<double (*)(double, double) noexcept nogil>f)(a[i], k * b[i])
+
+
+cdef void* compiled_function(operator) except NULL:
+    """The C function in a scipy.LowLevelCallable, which is a tuple that starts with a capsule."""
+    capsule = tuple.__getitem__(operator.function, 0)
+    wanted = b"double (double)" if operator.arity == 1 else b"double (double, double)"
+    if PyCapsule_GetName(capsule) != wanted:
+        raise ValueError(f"the compiled function of {operator.name!r} must have the signature {wanted.decode()!r}")
+    return PyCapsule_GetPointer(capsule, wanted)
+
+
+cdef class OperatorSet:
+    """Operators, bound to the kernels of the instruction set in use."""
+
+    def __cinit__(self, operators):
+        cdef Op* op
+        cdef _Callback callback
+        self.operators, self._callbacks = tuple(operators), []
+        self.count = len(self.operators)
+        self.ops = <Op*>PyMem_Calloc(self.count + 1, sizeof(Op))
+        if self.ops == NULL:
+            raise MemoryError
+        for i, operator in enumerate(self.operators):
+            op = &self.ops[<int>i]
+            op.arity = operator.arity
+            if op.arity not in (1, 2):
+                raise ValueError(f"operator {operator.name!r} must take one or two operands")
+            if operator.function is None:
+                if operator.name not in kernels:
+                    raise ValueError(f"operator {operator.name!r} needs a function")
+                op.kernel = <Kernel><size_t>kernels[operator.name]
+            elif callable(operator.function):
+                callback = _Callback()
+                callback.function, callback.arity = operator.function, op.arity
+                self._callbacks.append(callback)
+                op.kernel, op.context = <Kernel>call_python, <void*>callback
+            else:
+                op.kernel = call_unary if op.arity == 1 else call_binary
+                op.context = compiled_function(operator)
+
+    def __dealloc__(self):
+        PyMem_Free(self.ops)
+
+    cpdef raise_pending(self):
+        """Raise what a user's operator raised since the last call."""
+        cdef _Callback callback
+        for callback in self._callbacks:
+            error, callback.error = callback.error, None
+            if error is not None:
+                raise error

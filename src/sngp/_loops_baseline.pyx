@@ -1,0 +1,3 @@
+"""The vector loops, compiled for any processor."""
+
+include "_loops.pxi"

@@ -1,0 +1,119 @@
+"""Evaluates a formula on the kernels, a block of rows at a time."""
+
+import numpy as np
+
+from cpython.buffer cimport PyBUF_RECORDS_RO, PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
+from cpython.exc cimport PyErr_CheckSignals
+from libc.stdlib cimport free, malloc
+from libc.string cimport memcpy, strcmp
+
+from ._kernels cimport OperatorSet, apply, loops
+from ._vectors cimport Size, padded
+
+from .nodes import Apply, Constant, Variable
+
+cdef enum:
+    BLOCK = 256  # rows: the slots of a usual formula stay in the first-level cache
+    STRETCH = 1 << 24  # node-rows between two looks at signals
+
+cdef enum:  # the columns of `steps`; an operator of -1 loads the column A
+    OP, OUT, A, B
+
+cdef object empty = np.empty
+
+
+cdef class Program:
+    """A graph of nodes, compiled to steps on a few reused slots."""
+
+    cdef OperatorSet operators
+    cdef int[:, ::1] steps
+    cdef double[::1] constants  # they own the first slots
+    cdef int slots, root, columns
+
+    def __cinit__(self, nodes):
+        nodes = tuple(nodes)
+        if not nodes:
+            raise ValueError("a formula needs at least one node")
+        last_use = {j: i for i, node in enumerate(nodes) if isinstance(node, Apply) for j in node.operands}
+        constants = [i for i, node in enumerate(nodes) if isinstance(node, Constant)]
+        slot = {i: position for position, i in enumerate(constants)}
+        operators, steps, spare = {}, [], []
+        self.slots = len(constants)
+        for i, node in enumerate(nodes):
+            if isinstance(node, Constant):
+                continue
+            if not spare:
+                spare.append(self.slots)
+                self.slots += 1
+            slot[i] = spare.pop()
+            if isinstance(node, Variable):
+                if node.column < 0:
+                    raise ValueError(f"node {i} names the column {node.column}")
+                self.columns = max(self.columns, node.column + 1)
+                steps.append((-1, slot[i], node.column, 0))
+                continue
+            if len(node.operands) != node.operator.arity or not all([0 <= j < i for j in node.operands]):
+                raise ValueError(f"node {i} needs {node.operator.arity} operands among the earlier nodes")
+            op = operators.setdefault(id(node.operator), (len(operators), node.operator))[0]
+            steps.append((op, slot[i], slot[node.operands[0]], slot[node.operands[len(node.operands) - 1]]))
+            spare += [slot[j] for j in set(node.operands) if last_use[j] == i and slot[j] >= len(constants)]
+        self.operators = OperatorSet([operator for _, operator in operators.values()])
+        self.steps = np.array(steps, np.intc).reshape(len(steps), 4)
+        self.constants = np.array([nodes[i].value for i in constants], float)
+        self.root = slot[len(nodes) - 1]
+
+    def __call__(self, X):
+        """The root's value on each row of a two-dimensional float64 array."""
+        # Plain buffers, since a memoryview costs more to make than a row costs to evaluate.
+        cdef Py_buffer rows, values
+        cdef Size start, stretch = BLOCK * (1 + STRETCH // BLOCK // (self.steps.shape[0] + 1))
+        cdef bint done = True
+        PyObject_GetBuffer(X, &rows, PyBUF_RECORDS_RO)
+        try:
+            if rows.ndim != 2 or rows.shape[1] < self.columns or (strcmp(rows.format, "d") and X.dtype != float):
+                raise ValueError(f"X must be a two-dimensional float64 array of at least {self.columns} columns")
+            result = empty(rows.shape[0])
+            PyObject_GetBuffer(result, &values, PyBUF_WRITABLE)
+            PyBuffer_Release(&values)  # `result` keeps the memory
+            start = 0
+            while start < rows.shape[0]:
+                with nogil:
+                    done = self.run(&rows, <double*>values.buf, start, min(start + stretch, rows.shape[0]))
+                if not done:
+                    raise MemoryError
+                self.operators.raise_pending()
+                PyErr_CheckSignals()
+                start += stretch
+        finally:
+            PyBuffer_Release(&rows)
+        return result
+
+    cdef bint run(self, const Py_buffer* rows, double* values, Size start, Size end) noexcept nogil:
+        cdef Size width = min(<Size>BLOCK, padded(end - start)), n, i, s
+        cdef void* memory = malloc(self.slots * width * sizeof(double) + 64)
+        cdef double* slots = <double*>((<size_t>memory + 63) & ~<size_t>63)
+        cdef double* out
+        cdef const int* step
+        cdef const char* column
+        if memory == NULL:
+            return False
+        for s in range(self.constants.shape[0]):
+            loops.fill(slots + s * width, self.constants[s], width)
+        while start < end:
+            n = min(width, end - start)
+            for s in range(self.steps.shape[0]):
+                step = &self.steps[s, 0]
+                out = slots + step[OUT] * width
+                if step[OP] >= 0:
+                    apply(&self.operators.ops[step[OP]], out, slots + step[A] * width, slots + step[B] * width, 1,
+                          padded(n))
+                    continue
+                column = <const char*>rows.buf + start * rows.strides[0] + step[A] * rows.strides[1]
+                for i in range(n):
+                    memcpy(out + i, column + i * rows.strides[0], sizeof(double))
+                for i in range(n, padded(n)):
+                    out[i] = out[0]
+            memcpy(values + start, slots + self.root * width, n * sizeof(double))
+            start += n
+        free(memory)
+        return True

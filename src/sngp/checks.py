@@ -1,0 +1,140 @@
+"""Checks of what users pass in. Each error names its cause."""
+
+from __future__ import annotations
+
+import math
+import numbers
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+MAX_COLUMNS = 100_000
+_BLOCK = 1 << 18  # cells: what a pass over a large table holds at a time
+
+
+def whole_number(name: str, value: Any, low: int, high: float = math.inf) -> int:
+    if not isinstance(value, numbers.Integral) or not low <= int(value) <= high:
+        limits = f"of at least {low:,}" if high == math.inf else f"from {low:,} to {high:,}"
+        raise ValueError(f"{name} must be a whole number {limits}, not {value!r}")
+    return int(value)
+
+
+def positive_number(name: str, value: Any) -> float:
+    if not isinstance(value, numbers.Real) or not 0 < float(value) < math.inf:
+        raise ValueError(f"{name} must be a positive number, not {value!r}")
+    return float(value)
+
+
+def probability(name: str, value: Any) -> float:
+    if not isinstance(value, numbers.Real) or not 0 <= float(value) <= 1:
+        raise ValueError(f"{name} must be a number from 0 to 1, not {value!r}")
+    return float(value)
+
+
+def one_of(name: str, value: Any, choices: Sequence[str]) -> str:
+    if value not in choices:
+        raise ValueError(f"unknown {name} {value!r}; choose from {', '.join(choices)}")
+    return value
+
+
+def seed_words(random_state: Any, count: int) -> list[int]:
+    """64-bit seeds from None, a whole number, a SeedSequence, a Generator or a RandomState."""
+    if isinstance(random_state, np.random.Generator | np.random.RandomState):
+        random_state = int.from_bytes(random_state.bytes(16))
+    if not isinstance(random_state, np.random.SeedSequence):
+        entropy = None if random_state is None else whole_number("random_state", random_state, 0)
+        random_state = np.random.SeedSequence(entropy)
+    return random_state.generate_state(count, np.uint64).tolist()
+
+
+def check_memory(what: str, needed: int) -> None:
+    """Refuse a job that needs more bytes than the machine, or the container, has."""
+    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")] if hasattr(os, "sysconf") else []
+    container = Path("/sys/fs/cgroup/memory.max")
+    if needed > 1e8 and container.exists() and (limit := container.read_text().strip()).isdigit():
+        limits.append(int(limit))
+    if limits and needed > 0.8 * min(limits):
+        raise MemoryError(f"{what} need {needed / 1e9:,.1f} GB, and there are {min(limits) / 1e9:,.1f} GB of memory")
+
+
+def row_blocks(X: np.ndarray) -> Iterator[slice]:
+    step = max(1, _BLOCK // math.prod(X.shape[1:]))
+    return (slice(start, start + step) for start in range(0, len(X), step))
+
+
+def _numbers(name: str, values: Any) -> np.ndarray:
+    """The values as an array of real numbers. An array that already is one is not copied."""
+    if hasattr(values, "toarray"):
+        raise ValueError(f"{name} is sparse; pass {name}.toarray()")
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind in "cmM":
+            raise TypeError(f"its type is {array.dtype}")
+        array = array if array.dtype.kind in "fiub" else array.astype(float)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise ValueError(f"{name} must hold real numbers only: {error}") from None
+    if np.ma.is_masked(values):
+        raise ValueError(f"{name} has masked values; leave those rows out")
+    return array
+
+
+def _check_finite(name: str, array: np.ndarray, columns: Any = None) -> None:
+    for rows in row_blocks(array):
+        if not np.isfinite(array[rows]).all():
+            row, *column = np.argwhere(~np.isfinite(array[rows]))[0].tolist()
+            where = f", column {column[0] if columns is None else columns[column[0]]!r}" if column else ""
+            kind = "NaN" if np.isnan(array[rows][row, *column]) else "infinity"
+            raise ValueError(f"{name} holds {kind} in row {rows.start + row}{where}; leave that row out or fill it")
+
+
+def row_values(name: str, values: Any, rows: int) -> np.ndarray:
+    """One finite number for each row."""
+    array = _numbers(name, values)
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.shape != (rows,):
+        raise ValueError(f"{name} must hold one number for each of the {rows:,} rows of X; its shape is {array.shape}")
+    _check_finite(name, array)
+    return array
+
+
+def training_arrays(X: Any, y: Any, sample_weight: Any = None) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+    """Finite rows, targets and weights of matching shapes, each in the type of number that it came in."""
+    columns = getattr(X, "columns", None)
+    X = _numbers("X", X)
+    if X.ndim == 1:
+        X = X[:, None]
+    if X.ndim != 2:
+        raise ValueError(f"X must be a table of rows and columns; its shape is {X.shape}")
+    if X.size == 0:
+        raise ValueError(f"X is empty: it has {X.shape[0]} rows and {X.shape[1]} columns")
+    if X.shape[1] > MAX_COLUMNS:
+        raise ValueError(f"X has {X.shape[1]:,} columns; the limit is {MAX_COLUMNS:,}")
+    y = row_values("y", y, len(X))
+    _check_finite("X", X, columns)
+    if sample_weight is not None:
+        sample_weight = row_values("sample_weight", sample_weight, len(X))
+        if sample_weight.min() < 0:
+            raise ValueError(f"sample_weight is negative in row {sample_weight.argmin()}")
+        if not sample_weight.any():
+            raise ValueError("every weight in sample_weight is zero")
+    return X, y, sample_weight
+
+
+def column_names(X: Any, count: int, names: Sequence[str] | None = None) -> tuple[str, ...]:
+    """The given names, else those of a frame or a series, else x0, x1 and so on."""
+    if names is None:
+        own = list(X.columns) if hasattr(X, "columns") else [getattr(X, "name", None) or None]
+        names = [str(name) for name in own] if any(isinstance(name, str) for name in own) else None
+    if names is None:
+        return tuple(f"x{j}" for j in range(count))
+    names = (names,) if isinstance(names, str) else tuple(map(str, names))
+    if len(names) != count:
+        raise ValueError(f"there are {len(names)} names for {count} columns")
+    if len(set(names)) != count:
+        twice = next(name for name, after in zip(sorted(names), sorted(names)[1:], strict=False) if name == after)
+        raise ValueError(f"two columns are named {twice!r}")
+    return names

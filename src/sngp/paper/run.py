@@ -1,0 +1,39 @@
+"""What every published algorithm offers, and what a run of one gives back."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Protocol, runtime_checkable
+
+from ..nodes import Node
+
+
+@dataclass(frozen=True)
+class Run:
+    """The outcome of one run."""
+
+    #: The best individual, as Formula takes it.
+    nodes: tuple[Node, ...]
+    #: Its sum of absolute errors.
+    fitness: float
+    #: Its size as the paper counts it: distinct nodes for SNGP, tree nodes for tree GP.
+    size: int
+    #: (fitness evaluations so far, best fitness) at the start and at each improvement.
+    history: tuple[tuple[int, float], ...]
+    #: Nodes evaluated, on some rows or on all.
+    evaluations: int
+    #: "budget", "max_time", "target" or "interrupted".
+    stop_reason: str
+
+
+@runtime_checkable
+class Algorithm(Protocol):
+    """A frozen configuration with a name."""
+
+    @property
+    def name(self) -> str: ...
+
+    def run(
+        self, X: Any, y: Any, sample_weight: Any = None, *, max_time: float | None = None, random_state: Any = None
+    ) -> Run:
+        """Run to the end of the budget, or for max_time if that comes first. Ctrl-C ends it with the best so far."""
