@@ -1,1 +1,17 @@
-"""The published algorithms: the variants of SNGP and the tree GP baseline, with the study that compares them."""
+"""The published algorithms: the variants of SNGP and the tree GP baseline."""
+
+from .run import Algorithm, Run
+from .variants import SNGP, Climb
+
+__all__ = ["SNGP", "Algorithm", "Climb", "Run", "named"]
+
+
+def named(name: str) -> Algorithm:
+    """The published algorithm of this name, in any letter case."""
+    found = SNGP.named(name)
+    if found is None:
+        raise ValueError(
+            f"unknown algorithm {name!r}; choose hybrid, GP or "
+            "SNGP_<upToN>_<random|depthwise>_<noMove|moveLeft|moveRight>, such as SNGP_5_depthwise_moveLeft"
+        )
+    return found
