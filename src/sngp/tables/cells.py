@@ -1,0 +1,57 @@
+"""What one cell holds: a number as people write it, a missing value, or text."""
+
+import math
+import re
+from collections.abc import Iterable
+
+MISSING = re.compile(r"|[-+]?nan|na|n/a|#n/a|<na>|n\.a\.|null|none|missing|\\n|[?.]|[-\u2013\u2014]+", re.IGNORECASE)
+#: 1.234 and 1,234, whose value depends on the decimal mark. Every other number can be read on its own.
+AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+
+_PLAIN = str.maketrans("\u2212\u2013\uff0d\uff0e\xa0\u202f\u2009'\u2019dD", "---.     ee", "$€£¥")
+#: By decimal mark: plain digits with an optional exponent, or digits in groups.
+_FORMS = {
+    ".": re.compile(r"[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?|[1-9]\d?\d?(?:,\d\d)*(?:[, ]\d{3})+(?:\.\d*)?)"),
+    ",": re.compile(r"[-+]?(?:(?:\d+(?:,\d+)?|,\d+)(?:[eE][-+]?\d+)?|[1-9]\d{0,2}(?:[. ]\d{3})+(?:,\d+)?)"),
+}
+
+
+def _bare(cell: str) -> tuple[str, int]:
+    """The cell without its currency, percent sign or accountant's minus, and the divisor that these stand for."""
+    text = cell.translate(_PLAIN).strip()
+    if text.startswith("(") and text.endswith(")"):
+        text = "-" + text[1:-1].strip()
+    elif text.endswith("-"):
+        text = "-" + text[:-1]
+    return (text[:-1].rstrip(), 100) if text.endswith("%") else (text, 1)
+
+
+def number(cell: str, mark: str = ".") -> float | None:
+    """The cell's value, NaN if it is missing, or None if it is text. `mark` settles an ambiguous cell."""
+    if MISSING.fullmatch(cell):
+        return math.nan
+    text, divisor = _bare(cell)
+    for decimal, group in (".,", ",.") if mark == "." else (",.", ".,"):
+        if _FORMS[decimal].fullmatch(text):
+            value = float(text.replace(group, "").replace(" ", "").replace(",", ".")) / divisor
+            return value if math.isfinite(value) else None
+    return None
+
+
+def is_number(cell: str) -> bool:
+    value = number(cell)
+    return value is not None and not math.isnan(value)
+
+
+def is_ambiguous(cell: str, mark: str) -> bool:
+    return mark in cell and AMBIGUOUS.fullmatch(_bare(cell)[0]) is not None
+
+
+def marks_shown(cells: Iterable[str]) -> set[str]:
+    """The decimal marks that these cells prove: 0,5 and 1.234,5 and 1.234.567 each prove a comma."""
+    shown = set()
+    for text, _ in map(_bare, cells):
+        fits = [mark for mark, form in _FORMS.items() if form.fullmatch(text)]
+        if len(fits) == 1 and "e" not in text:  # a workbook's own numbers have an exponent, and prove nothing
+            shown.add(fits[0])
+    return shown

@@ -1,0 +1,63 @@
+"""What was left out of a table, as data and as lines for the user."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+EXAMPLES = 5
+
+
+def quote(text: str) -> str:
+    """A user's text, fit for a message: short, quoted, and with control characters escaped."""
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def listing(names: Sequence[str]) -> str:
+    return ", ".join(map(quote, names[:20])) + (", ..." if len(names) > 20 else "")
+
+
+@dataclass
+class Tally:
+    """A count with its first few examples, so that an endless stream takes bounded memory."""
+
+    count: int = 0
+    examples: list[str] = field(default_factory=list)
+
+    def add(self, example: str) -> None:
+        self.count += 1
+        if len(self.examples) < EXAMPLES:
+            self.examples.append(example)
+
+    def sentence(self, template: str) -> list[str]:
+        """One line, or none for a count of zero. The template holds {n} and a plural {s}."""
+        if not self.count:
+            return []
+        opening = template.format(n=f"{self.count:,}", s="s" * (self.count > 1))
+        return [f"{opening}: {'; '.join(self.examples)}{'; ...' * (self.count > len(self.examples))}"]
+
+
+@dataclass
+class Report:
+    #: Choices made for the user, such as the sheet.
+    remarks: list[str] = field(default_factory=list)
+    #: Columns left out, each with the reason.
+    columns: dict[str, str] = field(default_factory=dict)
+    #: Rows that lack a number in a column that is used.
+    incomplete: Tally = field(default_factory=Tally)
+    #: Cells and rows that hold something, but could not be read as numbers.
+    unreadable: Tally = field(default_factory=Tally)
+    #: Titles, comments, totals and footers.
+    skipped: Tally = field(default_factory=Tally)
+
+    @property
+    def notes(self) -> list[str]:
+        """The report as lines that are safe to print on a terminal."""
+        by_reason: dict[str, list[str]] = {}
+        for name, reason in self.columns.items():
+            by_reason.setdefault(reason, []).append(name)
+        return [
+            *self.remarks,
+            *(f"Left out column{'s' * (len(n) > 1)} {listing(n)}: {reason}" for reason, n in by_reason.items()),
+            *self.skipped.sentence("Skipped {n} line{s} of titles, comments or totals"),
+            *self.incomplete.sentence("Left out {n} row{s} with missing cells"),
+            *self.unreadable.sentence("Could not read {n} value{s}, taken as missing"),
+        ]

@@ -1,0 +1,203 @@
+import subprocess
+import sys
+from importlib.resources import files
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from sngp.tables import limits, read_table
+
+quick = settings(
+    derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture]
+)
+
+CLEAN = "a,b,y\n0.5,1234.5,-2\n1.25,3,4.75\n2,5,6\n"
+VALUES = [[0.5, 1234.5, -2], [1.25, 3, 4.75], [2, 5, 6]]
+GERMAN = CLEAN.replace(",", ";").replace(".", ",")
+UNTIDY = {
+    "tabs": CLEAN.replace(",", "\t"),
+    "aligned": "   a       b     y\n 0.5  1234.5    -2\n1.25       3  4.75\n   2       5     6\n",
+    "savetxt": "# made today\n# " + CLEAN.replace(",", " "),
+    "commented header": "# " + CLEAN,
+    "decimal commas": GERMAN,
+    "decimal commas and spaces": GERMAN.replace(";", " "),
+    "decimal commas in quotes": 'a,b,y\n"0,5","1234,5",-2\n"1,25",3,"4,75"\n2,5,6\n',
+    "thousands points": GERMAN.replace("1234", "1.234"),
+    "thousands commas": CLEAN.replace("1234.5", '"1,234.5"'),
+    "windows lines": CLEAN.replace("\n", "\r\n"),
+    "old mac lines": CLEAN.replace("\n", "\r"),
+    "double spaced": CLEAN.replace("\n", "\r\r\n"),
+    "title": "Results; run 3, Monday\n\n" + CLEAN,
+    "padded title": "Results,,\nRows,3,\n,,\n" + CLEAN + ",,\n,,\n",
+    "separator line": "sep=;\n" + GERMAN,
+    "groups and units": "in,in,out\n" + CLEAN.replace("y\n", "y\nkg,m/s,J\n"),
+    "comment among rows": CLEAN.replace("\n2,", "\n# 9,9,9\n2,"),
+    "repeated header": CLEAN.replace("\n2,", "\na,b,y\n2,"),
+    "footer": CLEAN + "Total,1242.5,8.75\n\nSource: the lab\n",
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "markdown": "| a | b | y |\n|---|---|---|\n| 0.5 | 1234.5 | -2 |\n| 1.25 | 3 | 4.75 |\n| 2 | 5 | 6 |\n",
+    "pandas index": ",a,b,y\n0,0.5,1234.5,-2\n4,1.25,3,4.75\n2,2,5,6\n",
+    "R row names": '"a" "b" "y"\n"1" 0.5 1234.5 -2\n"2" 1.25 3 4.75\n"3" 2 5 6\n',
+    "text": 'who,a,b,y\n"x;\ny",0.5,1234.5,-2\nO\'Neil,1.25,3,4.75\n,2,5,6\nTotal,3.75,1242.5,8.75\n',
+}
+
+
+def values(table):
+    return np.column_stack([table.X, table.y]).tolist()
+
+
+@pytest.mark.parametrize("form", UNTIDY)
+def test_untidy_files_give_the_clean_table(file, form):
+    table = read_table(file(UNTIDY[form]))
+    assert (table.names, table.target, values(table)) == (["a", "b"], "y", VALUES)
+    assert table.report.incomplete.count == 0
+
+
+def test_a_clean_file_has_no_notes(file):
+    assert read_table(file(CLEAN)).notes == []
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_encodings(file, encoding):
+    table = read_table(file("Länge,T [°C]\n1,\u20132\n3,4\n", encoding))
+    assert (table.names, table.target, values(table)) == (["Länge"], "T [°C]", [[1, -2], [3, 4]])
+
+
+def test_no_header(file):
+    table = read_table(file(CLEAN.partition("\n")[2]), "X1")
+    assert (table.names, table.target, table.y.tolist()) == (["x0", "x2"], "x1", [1234.5, 3, 5])
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("a,a,,a_2,y\n1,2,3,4,5\n", ["a", "a_3", "x2", "a_2"]),
+        ("m (kg) v [m/s] E\n1 2 3\n", ["m (kg)", "v [m/s]"]),
+        ("# of items,Na,y\n1,2,3\n", ["# of items", "Na"]),
+        (",0,1,2\n0,.5,.6,.7\n1,.1,.2,.3\n", ["0", "1"]),
+    ],
+)
+def test_names(file, text, names):
+    assert read_table(file(text)).names == names
+
+
+def test_the_exact_name_wins_over_another_case(file):
+    path = file("t,T,y\n1,2,3\n")
+    assert [read_table(path, name).y[0] for name in "tTY"] == [1, 2, 3]
+
+
+def test_left_out_columns_are_named(file):
+    table = read_table(file("id,day,a,gap,y,who\n7,2024-01-02,1,,2,Ann\n9,2024-01-03,3,,4,Bo\n"))
+    assert (table.names, table.target) == (["a"], "y")
+    assert table.report.columns == {
+        "id": "row numbers", "day": "dates or times", "gap": "empty", "who": "text, such as 'Ann'"
+    }  # fmt: skip
+    assert "The target is 'y', the last column of numbers" in table.notes
+
+
+@pytest.mark.parametrize(("name", "kept"), [("t", 1), ("x", 1), ("n", 1), ("index", 0), ("No.", 0), ("#", 0), ("", 0)])
+def test_a_counting_column_is_judged_by_its_name(file, name, kept):
+    assert len(read_table(file(f"{name},a,y\n0,5,1\n1,3,2\n2,4,3\n")).names) == 1 + kept
+
+
+@pytest.mark.parametrize("text", ["index,y\n0,1\n1,2\n", "index,a,y\n1.3,1,2\n1.5,2,3\n", "0,5,1\n1,3,2\n"])
+def test_variables_that_resemble_row_numbers_stay(file, text):
+    assert read_table(file(text)).report.columns == {}
+
+
+@pytest.mark.parametrize("row", [0, 150, 19_999])
+@pytest.mark.parametrize(
+    ("bad", "note"),
+    [("oops,1", "column 'x': 'oops' is not a number"), (",1", "no number for 'x'"), ("1,2,3", "has 3 cells, not 2")],
+)
+def test_one_bad_row_is_named_and_the_rest_kept(file, row, bad, note):
+    rows = [f"{i},{2 * i}" for i in range(20_000)]
+    rows[row] = bad
+    table = read_table(file("x,y\n" + "\n".join(rows)))
+    assert table.X[:, 0].tolist() == [i for i in range(20_000) if i != row]
+    assert table.report.incomplete.count == 1
+    assert any(f"line {row + 2}" in line and note in line for line in table.notes)
+
+
+def test_quoted_line_breaks_cross_blocks(file, monkeypatch):
+    monkeypatch.setattr("sngp.tables.sources.BLOCK_CELLS", 1)
+    table = read_table(file("x,y,note\n" + "".join(f'{i},1,"a\nb\nc"\n' for i in range(400)) + "?,1,d\n"))
+    assert table.X[:, 0].tolist() == list(range(400))
+    assert table.report.incomplete.examples == ["line 1202 has no number for 'x'"]
+
+
+def test_other_cells_settle_an_ambiguous_number(file):
+    assert values(read_table(file("x;y\n1.234;0,5\n"))) == [[1234, 0.5]]
+    assert values(read_table(file("x\ty\n1,234\t0.5\n"))) == [[1234, 0.5]]
+    assert "decimal point" in read_table(file("x;y\n1.234;5\n")).notes[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "target", "message"),
+    [
+        ("", None, "empty"),
+        ("x,y\n", None, "no rows of numbers"),
+        ("x\ty\n1,234\t5\n", None, "line 2, column 'x': '1,234' could mean 1234 or 1.234; save"),
+        ("x,y\n1,5,2,5\n3,5,4,5\n", None, "line 1.* has 2 names but line 2 has 4 cells"),
+        ('x,y,n\n1,2,"a\n3,4,b\n', None, "line 2 has an unmatched quotation mark"),
+        ("x,y\n1,2\n\nu,v\n3,4\n", None, "line 4, 'u v', seems to start a second table"),
+        ("n,y\na,1\n", None, "two columns of numbers.*'n': text"),
+        ("n,x,y\na,1,2\n", "n", "'n' does not hold numbers"),
+        ("x,y\n1,\n,2\n", None, "no row is complete"),
+        (CLEAN, "z", "no column 'z'; the columns are 'a', 'b', 'y'"),
+        (b"\x81\x8d\xff\n", None, "not UTF-8"),
+        (b"PK\x03\x04 cut short", None, "cannot read the workbook"),
+    ],
+)
+def test_refusals_name_the_cause(file, text, target, message):
+    with pytest.raises(ValueError, match=message):
+        read_table(file(text), target)
+
+
+@pytest.mark.parametrize("limit", ["FILE_BYTES", "LINE_CHARACTERS", "COLUMNS", "CELLS"])
+def test_limits(file, monkeypatch, limit):
+    monkeypatch.setattr(limits, limit, 2)
+    with pytest.raises(ValueError, match="the limit of 2 "):
+        read_table(file(CLEAN))
+
+
+def test_the_example_obeys_keplers_law():
+    table = read_table(files("sngp") / "examples" / "planets.csv")
+    assert (table.names, table.target, len(table.y)) == (["distance"], "period", 10)
+    np.testing.assert_allclose(table.y, table.X[:, 0] ** 1.5, rtol=1e-3)
+
+
+def test_standard_input_needs_no_heavy_import():
+    code = (
+        "import sys; from sngp.tables import read_table; "
+        "print(read_table('-').y.tolist(), {'pandas', 'pyarrow', 'python_calamine'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], input=CLEAN, text=True) == "[-2.0, 4.75, 6.0] set()\n"
+
+
+@quick
+@given(
+    arrays(float, st.tuples(st.integers(1, 6), st.integers(2, 4)), elements=st.floats(-1e300, 1e300)),
+    st.sampled_from([",.", ";.", ";,", "\t.", "\t,", " .", " ,", "|."]),
+    st.booleans(),
+)
+def test_numbers_read_back_exactly(file, numbers, style, header):
+    delimiter, mark = style
+    rows = [list("abcd"[: numbers.shape[1]])] * header + [[f"{v:.17e}".replace(".", mark) for v in r] for r in numbers]
+    assert values(read_table(file("\n".join(map(delimiter.join, rows))))) == numbers.tolist()
+
+
+@settings(quick, max_examples=300)
+@given(st.lists(st.sampled_from([*'12a,,;. \t"#\n\n\x1b\x9b\0', "1,2\n", "x,y\n"]), max_size=25).map("".join))
+def test_any_text_gives_a_table_or_a_printable_refusal(file, text):
+    try:
+        table = read_table(file(text))
+    except ValueError as error:
+        messages = [str(error)]
+    else:
+        messages = table.notes
+        assert np.isfinite(values(table)).all()
+    assert all(message.isprintable() for message in messages)
