@@ -4,8 +4,37 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+#: How tightly a piece of text holds together, loosest first.
+SUM, PRODUCT, SIGN, POWER, ATOM = range(5)
+
+
+class Form(NamedTuple):
+    """How one language writes an operator. In the template, ``$a`` and ``$b`` stand for the operands."""
+
+    template: str
+    level: int = ATOM
+    #: For each operand, the loosest level that needs no parentheses.
+    needs: tuple[int, ...] = (SUM, SUM)
+
+    def repeats(self, slot: int) -> int:
+        """How often the template writes this operand."""
+        return self.template.count("$" + "ab"[slot])
+
+
+class Forms(NamedTuple):
+    """An operator in each language. A bare string is a template that neither needs nor wants parentheses."""
+
+    text: Form | str | None = None
+    latex: Form | str | None = None
+    python: Form | str | None = None
+    c: Form | str | None = None
+    spreadsheet: Form | str | None = None
+    sympy: Form | str | None = None
+    #: The nodes that the text shows besides the operands: two in ``a**2``.
+    size: int = 1
 
 
 @dataclass(frozen=True)
@@ -30,37 +59,95 @@ class Operator:
     odds: float = 0.25
     #: A user's own implementation. Built-in operators have a kernel of their name instead.
     function: Any = None
+    #: How the operator is printed and exported.
+    forms: Forms = field(default=Forms(), compare=False, repr=False)
 
+
+def _sign(template: str, level: int, *needs: int, latex: Form | None = None) -> Forms:
+    """A sign of arithmetic, which all programming languages write alike."""
+    form = Form(template, level, needs)
+    return Forms(form, latex or form, form, form, form, form)
+
+
+def _call(name: str, latex: str = "", arguments: str = "$a", **others: Form | str) -> Forms:
+    """A function that has one name in all languages, except in those given."""
+    call = f"{name}({arguments})"
+    typeset = latex or rf"\{name}"
+    if "$" not in typeset:
+        typeset += rf"\left({arguments}\right)"
+    usual = {"python": f"xp.{call}", "c": call, "spreadsheet": f"{name.upper()}({arguments})", "sympy": call}
+    return Forms(call, typeset, **usual | others)  # type: ignore[arg-type]
+
+
+def _power(exponent: str) -> Forms:
+    """A power whose exponent is a number, or else the second operand."""
+    form = Form(f"$a**{exponent}", POWER, (ATOM, SIGN))
+    latex = Form(f"$a^{{{exponent}}}", POWER, (ATOM, SUM))
+    return Forms(form, latex, form, f"pow($a, {exponent})", f"POWER($a,{exponent})", form, 1 + exponent.isdigit())
+
+
+def _extreme(name: str, beats: str) -> Forms:
+    """min or max. C's fmin and fmax would drop a NaN."""
+    c = f"($a {beats} $b || isnan($a) ? $a : $b)"
+    return _call(name, "", "$a, $b", python=f"xp.{name}imum($a, $b)", c=c, sympy=f"{name.title()}($a, $b)")
+
+
+_MUL = _sign("$a*$b", PRODUCT, PRODUCT, SIGN, latex=Form(r"$a \cdot $b", PRODUCT, (PRODUCT, POWER)))
+_DIV = _sign("$a/$b", PRODUCT, PRODUCT, SIGN, latex=Form(r"\frac{$a}{$b}", POWER))
+_PDIV = Forms(
+    text="pdiv($a, $b)",
+    latex=r"\operatorname{pdiv}\left($a, $b\right)",
+    python=Form("xp.where($b == 0, 1.0, $a/xp.where($b == 0, 1.0, $b))", ATOM, (PRODUCT, SUM)),
+    c=Form("($b == 0 ? 1.0 : $a/$b)", ATOM, (PRODUCT, SIGN)),
+    spreadsheet=Form("IF($b=0,1,$a/$b)", ATOM, (PRODUCT, SIGN)),
+    sympy="Piecewise((1, Eq($b, 0)), ($a/$b, True))",
+)
+_CBRT = _call(
+    "cbrt",
+    r"\sqrt[3]{$a}",
+    python=Form("xp.sign($a)*xp.abs($a)**(1/3)", PRODUCT),
+    spreadsheet=Form("SIGN($a)*POWER(ABS($a),1/3)", PRODUCT),
+    sympy="sign($a)*Abs($a)**Rational(1, 3)",
+)
+_ABS = _call("abs", r"\left|$a\right|", c="fabs($a)", sympy="Abs($a)")
 
 _POSITIVE = (0.0, math.inf)
 
 OPERATORS: dict[str, Operator] = {
     operator.name: operator
     for operator in (
-        Operator("add", 2, odds=5),
-        Operator("sub", 2, odds=0),
-        Operator("mul", 2, scaled=False, odds=4),
-        Operator("div", 2, scaled=False, odds=3),
-        Operator("pdiv", 2, scaled=False),  # the paper's division: 1 where the divisor is 0
-        Operator("neg", 1, parity=-1, scaled=False, odds=0),
-        Operator("square", 1, parity=1, scaled=False, odds=1.5),
-        Operator("cube", 1, parity=-1, scaled=False),
-        Operator("sqrt", 1, domain=_POSITIVE, scaled=False, odds=0.7),
-        Operator("cbrt", 1, parity=-1, scaled=False, odds=0.02),
-        Operator("pow", 2, domain=_POSITIVE),
-        Operator("powi", 2, odds=0),  # the exponent is a whole constant
-        Operator("exp", 1, inverse="log", reach=60, odds=1),
-        Operator("log", 1, domain=_POSITIVE, inverse="exp", scaled=False, odds=0.5),
-        Operator("sin", 1, parity=-1, reach=60, odds=1),
-        Operator("cos", 1, parity=1, reach=60, odds=1),
-        Operator("tan", 1, parity=-1, reach=10, odds=0.1),
-        Operator("tanh", 1, parity=-1, reach=60),
-        Operator("arcsin", 1, domain=(-1, 1), inverse="sin", parity=-1, odds=0.05),
-        Operator("arccos", 1, domain=(-1, 1), inverse="cos", odds=0.05),
-        Operator("arctan", 1, inverse="tan", parity=-1, reach=60, odds=0.05),
-        Operator("abs", 1, parity=1, scaled=False, odds=0.1),
-        Operator("min", 2, odds=0.1),
-        Operator("max", 2, odds=0.1),
+        Operator("add", 2, odds=5, forms=_sign("$a + $b", SUM, SUM, PRODUCT)),
+        Operator("sub", 2, odds=0, forms=_sign("$a - $b", SUM, SUM, PRODUCT)),
+        Operator("mul", 2, scaled=False, odds=4, forms=_MUL),
+        Operator("div", 2, scaled=False, odds=3, forms=_DIV),
+        Operator("pdiv", 2, scaled=False, forms=_PDIV),  # the paper's division: 1 where the divisor is 0
+        Operator("neg", 1, parity=-1, scaled=False, odds=0, forms=_sign("-$a", SIGN, POWER)),
+        Operator("square", 1, parity=1, scaled=False, odds=1.5, forms=_power("2")),
+        Operator("cube", 1, parity=-1, scaled=False, forms=_power("3")),
+        Operator("sqrt", 1, domain=_POSITIVE, scaled=False, odds=0.7, forms=_call("sqrt", r"\sqrt{$a}")),
+        Operator("cbrt", 1, parity=-1, scaled=False, odds=0.02, forms=_CBRT),
+        Operator("pow", 2, domain=_POSITIVE, forms=_power("$b")),
+        Operator("powi", 2, odds=0, forms=_power("$b")),  # the exponent is a whole constant
+        Operator("exp", 1, inverse="log", reach=60, odds=1, forms=_call("exp")),
+        Operator(
+            "log",
+            1,
+            domain=_POSITIVE,
+            inverse="exp",
+            scaled=False,
+            odds=0.5,
+            forms=_call("log", r"\ln", spreadsheet="LN($a)"),
+        ),
+        Operator("sin", 1, parity=-1, reach=60, odds=1, forms=_call("sin")),
+        Operator("cos", 1, parity=1, reach=60, odds=1, forms=_call("cos")),
+        Operator("tan", 1, parity=-1, reach=10, odds=0.1, forms=_call("tan")),
+        Operator("tanh", 1, parity=-1, reach=60, forms=_call("tanh")),
+        Operator("arcsin", 1, domain=(-1, 1), inverse="sin", parity=-1, odds=0.05, forms=_call("asin", r"\arcsin")),
+        Operator("arccos", 1, domain=(-1, 1), inverse="cos", odds=0.05, forms=_call("acos", r"\arccos")),
+        Operator("arctan", 1, inverse="tan", parity=-1, reach=60, odds=0.05, forms=_call("atan", r"\arctan")),
+        Operator("abs", 1, parity=1, scaled=False, odds=0.1, forms=_ABS),
+        Operator("min", 2, odds=0.1, forms=_extreme("min", "<")),
+        Operator("max", 2, odds=0.1, forms=_extreme("max", ">")),
     )
 }
 
@@ -68,6 +155,9 @@ _ALIASES = {
     "+": "add", "-": "sub", "*": "mul", "/": "div", "^": "pow", "**": "pow",
     "asin": "arcsin", "acos": "arccos", "atan": "arctan", "ln": "log",
 }  # fmt: skip
+
+#: The built-in operators by every name and sign that they go by.
+SPELLINGS = OPERATORS | {alias: OPERATORS[name] for alias, name in _ALIASES.items()}
 
 
 def resolve(operators: str | Iterable[str | Operator]) -> tuple[Operator, ...]:
@@ -78,9 +168,9 @@ def resolve(operators: str | Iterable[str | Operator]) -> tuple[Operator, ...]:
     for operator in operators:
         if not isinstance(operator, Operator):
             name = str(operator).lower()
-            if _ALIASES.get(name, name) not in OPERATORS:
+            if name not in SPELLINGS:
                 raise ValueError(f"unknown operator {operator!r}; choose from {', '.join(OPERATORS)}")
-            operator = OPERATORS[_ALIASES.get(name, name)]
+            operator = SPELLINGS[name]
         found[operator.name] = operator
     if not found:
         raise ValueError("operators is empty; name at least one")
