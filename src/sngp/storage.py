@@ -1,0 +1,62 @@
+"""Saved files: versioned JSON that is written atomically and never executed."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from typing import Any
+
+VERSION = 1
+MAX_BYTES = 32 << 20
+
+
+def write(path: str | os.PathLike[str], kind: str, payload: dict[str, Any]) -> None:
+    """Save a payload of plain JSON values. If that fails, the file that was there is unchanged."""
+    import json
+
+    document = {"format": "sngp", "version": VERSION, "kind": kind, "payload": payload}
+    content = json.dumps(document, separators=(",", ":")).encode() + b"\n"
+    if len(content) > MAX_BYTES:
+        raise ValueError(f"this {kind} is too large to save: the limit is {MAX_BYTES >> 20} MiB")
+    try:
+        _replace(os.path.realpath(path), content)
+    except OSError as error:  # name the user's file, not the temporary one
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+
+
+def _replace(target: str, content: bytes) -> None:
+    if os.path.exists(target) and not os.path.isfile(target):
+        raise ValueError(f"cannot save to {target!r}: it is not a regular file")
+    temporary = os.path.join(os.path.dirname(target), f".sngp-{os.urandom(8).hex()}.tmp")
+    try:
+        with open(temporary, "xb") as file:
+            with contextlib.suppress(OSError):  # the target may be new, or on a disk without permissions
+                os.chmod(temporary, os.stat(target).st_mode)
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(temporary, target)
+    finally:
+        with contextlib.suppress(OSError):
+            os.remove(temporary)
+
+
+def read(path: str | os.PathLike[str]) -> tuple[str, dict[str, Any]]:
+    """The kind and the payload of a saved file. The caller checks what the payload holds."""
+    import json
+
+    name = repr(os.fspath(path))
+    with open(path, "rb") as file:
+        content = file.read(MAX_BYTES + 1)
+    if len(content) > MAX_BYTES:
+        raise ValueError(f"{name} is too large to be an sngp file: the limit is {MAX_BYTES >> 20} MiB")
+    try:
+        document = json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{name} is damaged, or is not an sngp file: {error}") from None
+    match document:
+        case {"format": "sngp", "version": int(version)} if version > VERSION:
+            raise ValueError(f"{name} has format {version}, but this sngp reads up to {VERSION}; upgrade sngp")
+        case {"format": "sngp", "version": 1, "kind": str(kind), "payload": dict(payload)}:
+            return kind, payload
+    raise ValueError(f"{name} is damaged, or is not an sngp file")
