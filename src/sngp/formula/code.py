@@ -1,0 +1,119 @@
+"""A formula for machines to run: Python, C and a spreadsheet cell.
+
+Columns go by position. Their names appear only in line comments, quoted and escaped by ``repr``.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from itertools import accumulate
+
+from ..nodes import Apply, Constant, Node
+from .graph import builtin, columns, line_breaks
+from .writer import Term, Writer
+
+#: Excel's limits on a cell formula.
+MAX_CELL_LENGTH, MAX_CELL_NESTING = 8192, 64
+
+
+class _Code(Writer):
+    def number(self, magnitude: float) -> Term:
+        return Term(repr(magnitude))
+
+    def variable(self, column: int) -> str:
+        return f"x{column}"
+
+    def statements(self) -> tuple[list[tuple[str, str]], str]:
+        return self.lines(line_breaks(self.nodes, self.repeats))
+
+
+class _C(_Code):
+    language = "c"
+
+
+class _Python(_Code):
+    language = "python"
+    pi = "xp.pi"
+
+    def __init__(self, nodes: Sequence[Node], names: Sequence[str]) -> None:
+        super().__init__(nodes, names)
+        #: For each node, whether it is a Python number and not an array.
+        self.numbers: list[bool] = []
+        for node in nodes:
+            self.numbers.append(self.stays_number(node) if isinstance(node, Apply) else isinstance(node, Constant))
+
+    def stays_number(self, node: Apply) -> bool:
+        """Whether Python itself can work this out, with no risk of an exception or a complex result."""
+        return builtin(node.operator) in ("add", "sub", "mul") and all(self.numbers[i] for i in node.operands)
+
+    @staticmethod
+    def array(number: str) -> str:
+        return f"xp.full(X.shape[0], {number}, dtype=X.dtype, device=X.device)"
+
+    def apply(self, node: Apply, operands: list[Term]) -> Term:
+        # The array API takes a Python number only beside an array, and never as a condition. An operand that a
+        # template repeats is one that it tests.
+        numbers = [self.numbers[operand] for operand in node.operands]
+        alone = all(numbers) and not self.stays_number(node)
+        for slot, term in enumerate(operands):
+            if numbers[slot] and ((alone and slot == 0) or self.repeats(node.operator, slot) > 1):
+                operands[slot] = Term(self.array(self.enclose(term)))
+        return super().apply(node, operands)
+
+
+class _Spreadsheet(Writer):
+    """Its names are the cells that hold the columns."""
+
+    language = "spreadsheet"
+    pi = "PI()"
+
+    def variable(self, column: int) -> str:
+        return self.names[column]
+
+    def apply(self, node: Apply, operands: list[Term]) -> Term:
+        term = super().apply(node, operands)
+        if len(term.text) + len("=-") > MAX_CELL_LENGTH:
+            raise ValueError(f"cannot export to spreadsheet: a cell holds at most {MAX_CELL_LENGTH} characters")
+        return term
+
+
+def python(nodes: Sequence[Node], names: Sequence[str]) -> str:
+    writer = _Python(nodes, names)
+    definitions, result = writer.statements()
+    body = [
+        "X = xp.asarray(X, dtype=xp.float64)",
+        *(f"x{column} = X[:, {column}]  # {names[column]!r}" for column in columns(nodes)),
+        *(f"{name} = {value}" for name, value in definitions),
+        f"return {writer.array(result) if writer.numbers[-1] else result}",
+    ]
+    return "import numpy\n\n\ndef formula(X, xp=numpy):\n" + _indented(body)
+
+
+def c(nodes: Sequence[Node], names: Sequence[str]) -> str:
+    definitions, result = _C(nodes, names).statements()
+    inputs = [f"const double x{column} = x[{column}];  // {names[column]!r}" for column in columns(nodes)]
+    body = [
+        *(inputs or ["(void)x;"]),
+        *(f"const double {name} = {value};" for name, value in definitions),
+        f"return {result};",
+    ]
+    return "#include <math.h>\n\ndouble formula(const double *x)\n{\n" + _indented(body) + "}\n"
+
+
+def spreadsheet(nodes: Sequence[Node], names: Sequence[str], cells: Mapping[str, str]) -> str:
+    if unknown := set(cells).difference(names):
+        raise ValueError(f"cells names {min(unknown)!r}, which is not a column of the formula")
+    references = [cells.get(name) or f"{_letters(column)}2" for column, name in enumerate(names)]
+    _, result = _Spreadsheet(nodes, references).lines()
+    if max(accumulate((character == "(") - (character == ")") for character in result)) > MAX_CELL_NESTING:
+        raise ValueError(f"cannot export to spreadsheet: a cell nests at most {MAX_CELL_NESTING} levels")
+    return "=" + result
+
+
+def _letters(column: int) -> str:
+    """A, B, ... Z, AA, AB, ..."""
+    return (_letters(column // 26 - 1) if column >= 26 else "") + chr(ord("A") + column % 26)
+
+
+def _indented(lines: list[str]) -> str:
+    return "".join(f"    {line}\n" for line in lines)

@@ -1,0 +1,211 @@
+"""The Formula class."""
+
+from __future__ import annotations
+
+import math
+import os
+import warnings
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .. import storage
+from .._program import Program
+from ..nodes import Constant, Node, Variable
+from ..operators import Operator, resolve
+from . import code, graph, inputs, parser, records, symbolic, text
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+_FLOAT64 = np.dtype(np.float64)
+
+
+@dataclass(frozen=True, init=False, repr=False, eq=False)
+class Formula:
+    """An immutable function of named columns, kept as a graph.
+
+    In ``nodes``, operands are earlier positions and the last node is the root. Nodes that the root does not need are
+    dropped, and equal ones are merged, except free constants. ``names`` names every input column, used or not.
+    """
+
+    nodes: tuple[Node, ...]
+    names: tuple[str, ...]
+
+    def __init__(self, nodes: Sequence[Node], names: Iterable[str]) -> None:
+        names = _checked(names)
+        vars(self).update(nodes=graph.tidy(nodes, len(names)), names=names)
+
+    @classmethod
+    def parse(cls, text: str, names: Iterable[str] | None = None, operators: Iterable[str | Operator] = ()) -> Formula:
+        """Read a formula's text, without running it. Its numbers become fixed constants.
+
+        Without ``names``, x0, x1 and so on are those columns, and other names follow them in order of appearance.
+        ``operators`` are the user's own that the text may call.
+        """
+        known = None if names is None else _checked(names)
+        return cls(*parser.parse(text, known, resolve(operators) if operators else ()))
+
+    @cached_property
+    def size(self) -> int:
+        """The number of nodes in the text. ``-2`` has one, and ``x**2`` three."""
+        return graph.tree_size(self.nodes, graph.text_breaks(self.nodes))
+
+    @property
+    def distinct_nodes(self) -> int:
+        """The number of nodes in the graph, where a shared one counts once."""
+        return len(self.nodes)
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        """The names that the formula uses, in the order of the columns."""
+        return tuple(self.names[column] for column in self._columns)
+
+    @property
+    def constants(self) -> tuple[float, ...]:
+        """The values of the free constants, in the order of the nodes."""
+        return tuple(node.value for node in self.nodes if isinstance(node, Constant) and node.free)
+
+    def with_constants(self, values: Iterable[float]) -> Formula:
+        """The same formula with other values for its free constants."""
+        values, nodes = list(values), list(self.nodes)
+        positions = [position for position, node in enumerate(nodes) if isinstance(node, Constant) and node.free]
+        if len(values) != len(positions):
+            raise ValueError(f"the formula has {len(positions)} free constant(s), not {len(values)}")
+        for position, value in zip(positions, values, strict=True):
+            nodes[position] = Constant(value, free=True)
+        return Formula(nodes, self.names)
+
+    def rounded(self, digits: int) -> Formula:
+        """A new formula whose numbers have so many significant digits. Fixed whole numbers and pi stay."""
+        if digits < 1:
+            raise ValueError(f"digits must be at least 1, not {digits}")
+        nodes = [
+            Constant(float(f"{node.value:.{digits}g}"), node.free)
+            if isinstance(node, Constant) and (node.free or not (node.value.is_integer() or node.value == math.pi))
+            else node
+            for node in self.nodes
+        ]
+        return Formula(nodes, self.names)
+
+    def predict(self, X: Any) -> NDArray[np.float64]:
+        """The formula's value for each row of an array, a list, a data frame or a dict of columns.
+
+        Frames and dicts are matched by name. Outside the formula's domain the value is NaN, with a RuntimeWarning.
+        """
+        if type(X) is np.ndarray and X.dtype is _FLOAT64 and X.ndim == 2 and X.shape[1] == len(self.names):
+            y = self._program(X)
+        else:
+            columns, rows = inputs.select(X, self.names, self._columns)
+            y = np.empty(rows)
+            for span, block in inputs.blocks(columns, rows):
+                y[span] = self._narrow_program(block)
+        if not (math.isfinite(y.item()) if len(y) == 1 else np.isfinite(y).all()):
+            count = np.count_nonzero(~np.isfinite(y))
+            warnings.warn(f"the formula is NaN or infinite on {count} of {len(y)} rows", RuntimeWarning, stacklevel=2)
+        return y
+
+    __call__ = predict
+
+    @cached_property
+    def _columns(self) -> list[int]:
+        return graph.columns(self.nodes)
+
+    @cached_property
+    def _program(self) -> Program:
+        return Program(self.nodes)
+
+    @cached_property
+    def _narrow_program(self) -> Program:
+        """The program for a table of the used columns alone."""
+        narrow = {column: Variable(index) for index, column in enumerate(self._columns)}
+        return Program([narrow[node.column] if isinstance(node, Variable) else node for node in self.nodes])
+
+    def sympy(self) -> Any:
+        """A SymPy expression over plain symbols. Raises ValueError if it would be too large for SymPy."""
+        return symbolic.expression(self.nodes, self.names)
+
+    def latex(self) -> str:
+        """LaTeX for math mode, without the dollar signs."""
+        return text.latex(self.nodes, self.names)
+
+    def python(self) -> str:
+        """The source of ``formula(X, xp=numpy)``, for a table of rows and any array-API namespace."""
+        return code.python(self.nodes, self.names)
+
+    def c(self) -> str:
+        """The C99 source of ``double formula(const double *x)``, for one row."""
+        return code.c(self.nodes, self.names)
+
+    def spreadsheet(self, cells: Mapping[str, str] | None = None) -> str:
+        """A cell formula. The columns are in A2, B2 and so on, except those that ``cells`` places by name."""
+        return code.spreadsheet(self.nodes, self.names, cells or {})
+
+    def export(self, format: str) -> str:
+        """The formula in one of ``FORMATS``."""
+        if format.lower() not in FORMATS:
+            raise ValueError(f"unknown format {format!r}; choose from {', '.join(FORMATS)}")
+        return FORMATS[format.lower()](self)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The formula as plain JSON values."""
+        return records.encode(self.nodes, self.names)
+
+    @classmethod
+    def from_dict(cls, payload: object) -> Formula:
+        """The inverse of ``to_dict``. Anything else raises ValueError."""
+        try:
+            return cls(*records.decode(payload))
+        except (ValueError, TypeError, OverflowError) as error:
+            raise ValueError(f"the saved formula is damaged: {error}") from None
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the formula to a JSON file, atomically."""
+        storage.write(path, "formula", self.to_dict())
+
+    def __str__(self) -> str:
+        return text.text(self.nodes, self.names)
+
+    def __repr__(self) -> str:
+        return f"<Formula {self}>"
+
+    def _repr_latex_(self) -> str:
+        return rf"$\displaystyle {self.latex()}$"
+
+    @cached_property
+    def _identity(self) -> Hashable:
+        return self.names, tuple(map(graph.identity, self.nodes))
+
+    def __eq__(self, other: object) -> bool:
+        return self._identity == other._identity if isinstance(other, Formula) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self._identity)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Formula, (self.nodes, self.names)
+
+
+def _checked(names: Iterable[str]) -> tuple[str, ...]:
+    listed = tuple(names)
+    if isinstance(names, str) or not all(isinstance(name, str) for name in listed):
+        raise TypeError("names must be a sequence of strings, one for each column")
+    if len(set(listed)) < len(listed):
+        from statistics import mode
+
+        raise ValueError(f"more than one column is named {mode(listed)!r}")
+    return tuple(map(str, listed))  # NumPy's strings have another repr
+
+
+#: The exports by name, each a function from a formula to text.
+FORMATS: Mapping[str, Callable[[Formula], str]] = {
+    "text": str,
+    "latex": Formula.latex,
+    "sympy": lambda formula: symbolic.source(formula.sympy()),
+    "python": Formula.python,
+    "c": Formula.c,
+    "spreadsheet": Formula.spreadsheet,
+}

@@ -1,0 +1,140 @@
+"""Walks over a formula's nodes. Each is a loop over positions, so depth costs no stack."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Container, Hashable, Sequence
+from typing import TypeGuard
+
+from ..nodes import Apply, Constant, Node, Variable
+from ..operators import OPERATORS, Operator
+
+MAX_EXPONENT = 1_000_000
+#: A formula whose tree has at most this many nodes prints as one expression.
+MAX_PLAIN_SIZE = 500
+#: Deeper lines would trouble readers and compilers alike.
+MAX_LINE_DEPTH = 40
+
+
+def builtin(operator: Operator) -> str | None:
+    """The name of a built-in operator; None for a user's own, whatever it is called."""
+    return operator.name if operator.function is None else None
+
+
+def identity(node: Node) -> Hashable:
+    """What makes nodes equal. As plain tuples they would not tell 0.0 from -0.0."""
+    if isinstance(node, Apply):
+        return node.operator.name, node.operator.function, node.operands
+    if isinstance(node, Constant):
+        return node.value.hex(), node.free
+    return node.column
+
+
+def tidy(nodes: Sequence[Node], width: int) -> tuple[Node, ...]:
+    """The nodes that the root needs, checked and in the same order, with equal ones merged."""
+    kept: list[Node] = []
+    moved: dict[int, int] = {}
+    seen: dict[Hashable, int] = {}
+    for position in _live(nodes):
+        node = nodes[position]
+        if isinstance(node, Apply):
+            node = Apply(node.operator, tuple([moved[operand] for operand in node.operands]))
+            _check(node, kept)
+        elif isinstance(node, Constant):
+            node = Constant(float(node.value), bool(node.free))
+            if not math.isfinite(node.value):
+                raise ValueError(f"a formula's constants must be finite, not {node.value}")
+        elif isinstance(node, Variable):
+            if node.column not in range(width):
+                raise ValueError(f"node {position} reads column {node.column}, but there are {width} names")
+            node = Variable(int(node.column))
+        else:
+            raise TypeError(f"node {position} is a {type(node).__name__}, not a Variable, Constant or Apply")
+        free = isinstance(node, Constant) and node.free
+        moved[position] = len(kept) if free else seen.setdefault(identity(node), len(kept))
+        if moved[position] == len(kept):
+            kept.append(node)
+    return tuple(kept)
+
+
+def _live(nodes: Sequence[Node]) -> list[int]:
+    if not nodes:
+        raise ValueError("a formula needs at least one node")
+    live = {len(nodes) - 1}
+    for position in range(len(nodes) - 1, -1, -1):
+        if position in live and isinstance(node := nodes[position], Apply):
+            for operand in node.operands:
+                if not 0 <= operand < position:
+                    raise ValueError(f"the operands of node {position} must be earlier nodes")
+                live.add(operand)
+    return sorted(live)
+
+
+def _check(node: Apply, earlier: Sequence[Node]) -> None:
+    operator, operands = node
+    name = builtin(operator)
+    if name is not None and name not in OPERATORS:
+        raise ValueError(f"the operator {name!r} is not built in and has no function")
+    if len(operands) != operator.arity:
+        raise ValueError(f"{operator.name!r} takes {operator.arity} operand(s), not {len(operands)}")
+    if name == "powi" and not is_whole_exponent(earlier[operands[1]]):
+        raise ValueError(f"the exponent of powi must be a whole constant within ±{MAX_EXPONENT:,}")
+
+
+def is_whole_exponent(node: Node) -> TypeGuard[Constant]:
+    """Whether powi takes the node as its exponent."""
+    return isinstance(node, Constant) and node.value.is_integer() and abs(node.value) <= MAX_EXPONENT
+
+
+def columns(nodes: Sequence[Node]) -> list[int]:
+    """The columns that tidy nodes read, in rising order."""
+    return sorted(node.column for node in nodes if isinstance(node, Variable))
+
+
+def tree_size(nodes: Sequence[Node], named: Container[int] = ()) -> int:
+    """The nodes in the text, over all its lines, if only the ``named`` positions get a line of their own."""
+    sizes: list[int] = []
+    total = 0
+    for position, node in enumerate(nodes):
+        size = 1
+        if isinstance(node, Apply):  # capped, or a doubling graph would cost quadratic memory
+            size = min(node.operator.forms.size + sum([sizes[operand] for operand in node.operands]), 1 << 62)
+        if position in named:
+            total, size = total + size, 1
+        sizes.append(size)
+    return total + sizes[-1]
+
+
+def depth(nodes: Sequence[Node], flat: Container[str] = ()) -> int:
+    """The most operators on any path from the root to a leaf, not counting the ``flat`` ones."""
+    depths = [0] * len(nodes)
+    for position, node in enumerate(nodes):
+        if isinstance(node, Apply):
+            depths[position] = (node.operator.name not in flat) + max(depths[operand] for operand in node.operands)
+    return depths[-1]
+
+
+def line_breaks(nodes: Sequence[Node], repeats: Callable[[Operator, int], int] = lambda operator, slot: 1) -> set[int]:
+    """The positions to name so that no operation is written twice and no line is deep.
+
+    ``repeats`` tells how often a language writes each operand of an operator.
+    """
+    uses = [0] * len(nodes)
+    for node in nodes:
+        if isinstance(node, Apply):
+            for slot, operand in enumerate(node.operands):
+                uses[operand] += repeats(node.operator, slot)
+    named = set()
+    depths = [0] * len(nodes)
+    for position, node in enumerate(nodes[:-1]):
+        if isinstance(node, Apply):
+            depths[position] = 1 + max(depths[operand] for operand in node.operands)
+            if uses[position] > 1 or depths[position] >= MAX_LINE_DEPTH:
+                named.add(position)
+                depths[position] = 0
+    return named
+
+
+def text_breaks(nodes: Sequence[Node]) -> set[int]:
+    """The positions that the text names: none, unless one expression would be too long."""
+    return line_breaks(nodes) if tree_size(nodes) > MAX_PLAIN_SIZE else set()

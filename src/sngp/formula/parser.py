@@ -1,0 +1,199 @@
+"""Reads a formula's text by the shunting-yard method: no recursion, and nothing is run."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from ..nodes import Apply, Constant, Node, Variable
+from ..operators import OPERATORS, POWER, PRODUCT, SIGN, SPELLINGS, SUM, Operator
+from .graph import is_whole_exponent
+from .inputs import default_names
+from .text import IDENTIFIER
+
+MAX_LENGTH, MAX_NODES, MAX_NESTING = 1_000_000, 100_000, 1000
+
+_ESCAPE = r"""\\(?:[\\'"nrt]|x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4})"""
+_NAME = rf"""{IDENTIFIER}|'(?:[^'\\]|{_ESCAPE})*+'|"(?:[^"\\]|{_ESCAPE})*+\""""
+_TOKEN = (
+    r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
+    rf"|(?P<name>{_NAME})(?:\s*+(?P<use>[(=]))?"
+    r"|\*\*|\S"
+)
+_LEVELS = {"+": SUM, "-": SUM, "*": PRODUCT, "/": PRODUCT, "**": POWER, "^": POWER}
+_GROUP = -1
+
+
+class _Value(NamedTuple):
+    position: int
+    #: A number as typed, which a minus sign joins.
+    bare: bool = False
+
+
+class _Pending(NamedTuple):
+    """An operator that waits for operands, or at level ``_GROUP`` an open parenthesis, perhaps of a call."""
+
+    operator: Operator | None
+    level: int
+    #: How many values there were before its operands.
+    start: int
+
+
+def parse(text: str, names: Sequence[str] | None, operators: Iterable[Operator]) -> tuple[list[Node], Sequence[str]]:
+    """The nodes of the text, and the names of their columns."""
+    if len(text) > MAX_LENGTH:
+        raise ValueError(f"cannot read the formula: it is longer than {MAX_LENGTH:,} characters")
+    parser = _Parser(names, operators)
+    where = ""
+    try:
+        for token in re.finditer(_TOKEN, text):
+            where = f"character {token.start() + 1}"
+            (parser.read_sign if parser.complete else parser.read_operand)(token)
+        where = "its end"
+        return parser.finish()
+    except ValueError as error:
+        raise ValueError(f"cannot read the formula at {where}: {error}") from None
+
+
+def _shown(text: str) -> str:
+    return repr(text if len(text) <= 40 else text[:40] + "...")
+
+
+class _Parser:
+    def __init__(self, names: Sequence[str] | None, operators: Iterable[Operator]) -> None:
+        self.names = names
+        self.known = set(names or ())
+        self.functions = SPELLINGS | {operator.name: operator for operator in operators}
+        self.nodes: list[Node] = []
+        self.values: list[_Value] = []
+        self.pending: list[_Pending] = []
+        #: Whether an operand has just ended, so that a sign must follow.
+        self.complete = False
+        #: The positions of columns and of named subexpressions, and the name that this statement defines.
+        self.variables: dict[str, int] = {}
+        self.definitions: dict[str, int] = {}
+        self.target: str | None = None
+
+    def read_operand(self, token: re.Match[str]) -> None:
+        if token["number"]:
+            if math.isinf(value := float(token[0])):
+                raise ValueError(f"the number {_shown(token[0])} is too large")
+            self.values.append(_Value(self.add(Constant(value)), bare=True))
+            self.complete = True
+        elif token["name"]:
+            self.read_name(token["name"], token["use"])
+        elif token[0] == "(":
+            self.wait(None, _GROUP, len(self.values))
+        elif token[0] == "-":
+            self.wait(OPERATORS["neg"], SIGN, len(self.values))
+        elif token[0] in "'\"":
+            raise ValueError("a quoted name is not closed, or has an unknown escape")
+        elif token[0] != "+":
+            raise ValueError(f"expected a number, a name or '(', not {_shown(token[0])}")
+
+    def read_name(self, name: str, use: str | None) -> None:
+        if quoted := name[0] in "'\"":
+            name = name[1:-1].encode("latin-1", "backslashreplace").decode("unicode_escape")
+        if use == "(":
+            if name not in self.functions:
+                raise ValueError(f"unknown function {_shown(name)}; choose from {', '.join(OPERATORS)}")
+            self.wait(self.functions[name], _GROUP, len(self.values))
+        elif use == "=":
+            if self.pending or self.target is not None:
+                raise ValueError("'=' belongs only after the first name of a statement")
+            if name == "pi" or name in self.known or name in self.variables or name in self.definitions:
+                raise ValueError(f"the name {_shown(name)} is already taken")
+            self.target = name
+        else:
+            self.values.append(_Value(self.look_up(name, quoted)))
+            self.complete = True
+
+    def look_up(self, name: str, quoted: bool) -> int:
+        if name in self.definitions:
+            return self.definitions[name]
+        if name == "pi" and not quoted:
+            return self.add(Constant(math.pi))
+        if name not in self.known:
+            if name in self.functions and not quoted:
+                raise ValueError(f"the function {_shown(name)} needs parentheses")
+            if self.names is not None or name == self.target:
+                raise ValueError(f"unknown name {_shown(name)}")
+        if name not in self.variables:
+            self.variables[name] = self.add(Variable(-1))  # finish() sets the column
+        return self.variables[name]
+
+    def read_sign(self, token: re.Match[str]) -> None:
+        sign = token[0]
+        self.complete = sign == ")"
+        if sign in _LEVELS:
+            level = _LEVELS[sign]
+            self.reduce(level + (level == POWER))  # powers group to the right
+            self.wait(SPELLINGS[sign], level, len(self.values) - 1)
+        elif sign == ",":
+            self.reduce(SUM)
+            if not self.pending or self.pending[-1].operator is None:
+                raise ValueError("a comma belongs only between a function's arguments")
+        elif sign == ")":
+            self.reduce(SUM)
+            if not self.pending:
+                raise ValueError("')' has no '('")
+            self.apply(self.pending.pop())
+        elif sign == ";" and self.target is not None:
+            self.definitions[self.target], self.target = self.end_statement(), None
+        else:
+            raise ValueError(f"expected an operator, not {_shown(sign)}")
+
+    def wait(self, operator: Operator | None, level: int, start: int) -> None:
+        if len(self.pending) >= MAX_NESTING:
+            raise ValueError(f"it nests deeper than {MAX_NESTING:,} levels")
+        self.pending.append(_Pending(operator, level, start))
+
+    def reduce(self, level: int) -> None:
+        while self.pending and self.pending[-1].level >= level:
+            self.apply(self.pending.pop())
+
+    def apply(self, pending: _Pending) -> None:
+        operator, level, start = pending
+        operands, last = tuple(value.position for value in self.values[start:]), self.values[-1]
+        number = self.nodes[last.position]
+        if operator is None:
+            result = _Value(last.position)
+        elif len(operands) != operator.arity:
+            raise ValueError(f"{operator.name!r} takes {operator.arity} argument(s), not {len(operands)}")
+        elif level == SIGN and last.bare and isinstance(number, Constant):
+            self.nodes[last.position] = Constant(-number.value)
+            result = _Value(last.position)
+        else:
+            if level == POWER and is_whole_exponent(number):
+                operator = OPERATORS[{2.0: "square", 3.0: "cube"}.get(number.value, "powi")]
+            result = _Value(self.add(Apply(operator, operands[: operator.arity])))
+        self.values[start:] = [result]
+
+    def add(self, node: Node) -> int:
+        if len(self.nodes) >= MAX_NODES:
+            raise ValueError(f"it has more than {MAX_NODES:,} nodes")
+        self.nodes.append(node)
+        return len(self.nodes) - 1
+
+    def end_statement(self) -> int:
+        self.reduce(SUM)
+        if self.pending:
+            raise ValueError("a '(' is not closed")
+        return self.values.pop().position
+
+    def finish(self) -> tuple[list[Node], Sequence[str]]:
+        if not self.complete:
+            raise ValueError("an operand is missing")
+        if self.target is not None:
+            raise ValueError(f"it only defines {_shown(self.target)}; the last statement must be a bare expression")
+        root = self.end_statement()
+        names = self.names
+        if names is None:
+            numbered = [int(name[1:]) for name in self.variables if re.fullmatch("x(0|[1-9][0-9]{0,4})", name)]
+            names = [*dict.fromkeys([*default_names(max(numbered, default=-1) + 1), *self.variables])]
+        for column, name in enumerate(names):
+            if name in self.variables:
+                self.nodes[self.variables[name]] = Variable(column)
+        return self.nodes[: root + 1], names

@@ -1,0 +1,118 @@
+"""A formula for people to read: plain text and LaTeX."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+
+from ..nodes import Apply, Constant, Node
+from ..operators import POWER, PRODUCT, SPELLINGS, SUM, Form, Operator
+from .graph import builtin, text_breaks
+from .writer import Term, Writer, digits
+
+IDENTIFIER = r"[^\W\d]\w*"
+
+_GREEK = (
+    "alpha|beta|gamma|delta|epsilon|zeta|eta|theta|iota|kappa|lambda|mu|nu|xi|rho|sigma|tau|upsilon|phi|chi|psi|omega|"
+    "Gamma|Delta|Theta|Lambda|Xi|Sigma|Phi|Psi|Omega"
+)
+# Written in math mode, where both TeX and MathJax know them. The braces also keep "<" from opening an HTML tag.
+_SPECIAL = {"\\": r"\backslash{}", "^": r"\hat{\ }", "~": r"{\sim}", "<": "{<}", ">": "{>}", "|": "{|}"} | {
+    character: "\\" + character for character in "_$%&#{}"
+}
+
+
+def _quoted(name: str) -> str:
+    return name if name.isidentifier() and re.fullmatch(IDENTIFIER, name) else repr(name)
+
+
+def _typeset(name: str) -> str:
+    """Any name as upright text."""
+    pieces = re.split(r"([\\^~<>|_$%&#{}])", name if name.isprintable() and name else repr(name))
+    return "{" + "".join(_SPECIAL.get(piece) or rf"\text{{{piece}}}" for piece in pieces if piece) + "}"
+
+
+class _Readable(Writer):
+    """Shows the user's own names, and writes the user's own operators as calls."""
+
+    def symbol(self, name: str) -> str:
+        raise NotImplementedError
+
+    def call(self, name: str, arguments: str) -> str:
+        raise NotImplementedError
+
+    def variable(self, column: int) -> str:
+        return self.symbol(self.names[column])
+
+    def temporary(self, number: int) -> str:
+        return self.symbol(f"{self._prefix}{number}")
+
+    @cached_property
+    def _prefix(self) -> str:
+        taken = {name.rstrip("0123456789") for name in self.names if name[-1:].isdigit()}
+        prefix = "t"
+        while prefix in taken:
+            prefix += "t"
+        return prefix
+
+    def form(self, operator: Operator) -> Form:
+        if getattr(operator.forms, self.language) is None:
+            return Form(self.call(operator.name, "$a" if operator.arity == 1 else "$a, $b"))
+        return super().form(operator)
+
+
+class _Text(_Readable):
+    language = "text"
+    pi = "pi"
+
+    @cached_property
+    def _reserved(self) -> set[str]:
+        return {"pi", *SPELLINGS, *(node.operator.name for node in self.nodes if isinstance(node, Apply))}
+
+    def symbol(self, name: str) -> str:
+        return repr(name) if name in self._reserved else _quoted(name)
+
+    def call(self, name: str, arguments: str) -> str:
+        return _quoted(name).replace("$", r"\x24") + f"({arguments})"
+
+    def apply(self, node: Apply, operands: list[Term]) -> Term:
+        number = isinstance(self.nodes[node.operands[0]], Constant) and operands[0].text != self.pi
+        if number and builtin(node.operator) == "neg":  # -2 would read back as one node, where -(2) has two
+            operands = [operands[0]._replace(level=SUM)]
+        return super().apply(node, operands)
+
+
+class _Latex(_Readable):
+    language = "latex"
+    pi = r"\pi"
+    parentheses = r"\left(", r"\right)"
+
+    def number(self, magnitude: float) -> Term:
+        mantissa, _, exponent = digits(magnitude).partition("e")
+        if not exponent:
+            return Term(mantissa)
+        power = f"10^{{{exponent}}}"
+        return Term(power, POWER) if mantissa == "1" else Term(rf"{mantissa} \cdot {power}", PRODUCT)
+
+    def symbol(self, name: str) -> str:
+        if not (match := re.fullmatch(f"([A-Za-z]|{_GREEK})([0-9]*)", name)):
+            return _typeset(name)
+        letter, index = match.groups()
+        return (letter if len(letter) == 1 else "\\" + letter) + (index and f"_{{{index}}}")
+
+    def call(self, name: str, arguments: str) -> str:
+        return rf"{_typeset(name)}\left({arguments}\right)"
+
+
+def text(nodes: Sequence[Node], names: Sequence[str]) -> str:
+    definitions, result = _Text(nodes, names).lines(text_breaks(nodes))
+    return "".join(f"{name} = {value}; " for name, value in definitions) + result
+
+
+def latex(nodes: Sequence[Node], names: Sequence[str]) -> str:
+    definitions, result = _Latex(nodes, names).lines(text_breaks(nodes))
+    if not definitions:
+        return result
+    rows = [rf"& {name} = {value} \\" for name, value in definitions]
+    return "\n".join([r"\begin{aligned}", *rows, f"& {result}", r"\end{aligned}"])
