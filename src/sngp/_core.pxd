@@ -28,6 +28,7 @@ cdef class Scorer:
     # Compute the listed nodes' outputs on the rows start..end-1, in order, and their fitness up to `end`.
     cdef void evaluate(self, Graph graph, const int* nodes, int count, Size start, Size end) noexcept nogil
 
+
 @cython.final
 cdef class Graph:
     cdef readonly int size  # nodes in all

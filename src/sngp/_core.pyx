@@ -18,6 +18,7 @@ from .operators import resolve
 
 cdef enum:
     STAGE = 256  # the most rows evaluated in one go: the operands of the next node are still in the processor's cache
+    GROUP = 16  # nodes whose errors are summed in one call
 
 LINK = np.dtype([("op", np.intc), ("a", np.intc), ("b", np.intc), ("k", float)], align=True)
 CELL = np.dtype([("fitness", float), ("cost", float), ("magnitude", float)])
@@ -35,21 +36,30 @@ cdef class _AbsoluteError(Scorer):
     cdef double[:, ::1] rows  # the target and the weights
 
     cdef void evaluate(self, Graph graph, const int* nodes, int count, Size start, Size end) noexcept nogil:
-        cdef const double* y = &self.rows[0, start]
-        cdef const double* w = &self.rows[1, start]
         cdef const Op* ops = graph.operator_set.ops
+        cdef const Link* links = &graph.links[0]
+        cdef const int* cell = &graph.cell[0]
+        cdef double* buffers = &graph.buffers[0, start]
+        cdef Size stride = graph.buffers.shape[1], n = end - start
+        cdef const double* outputs[GROUP]
+        cdef double errors[GROUP]
         cdef const Link* link
-        cdef Cell* cell
         cdef double* out
         cdef double error
-        cdef int i
-        for i in range(count):
-            cell, link, out = cell_of(graph, nodes[i]), &graph.links[nodes[i]], outputs_of(graph, nodes[i]) + start
-            if nodes[i] >= graph.terminals:
-                apply(&ops[link.op], out, outputs_of(graph, link.a) + start, outputs_of(graph, link.b) + start, link.k,
-                      end - start)
-            error = loops.absolute_error(out, y, w, end - start) + (cell.fitness if start else 0)
-            cell.fitness = error if error < INFINITY else INFINITY
+        cdef int i, group
+        while count:
+            group = min(count, <int>GROUP)
+            for i in range(group):
+                link, out = &links[nodes[i]], buffers + cell[nodes[i]] * stride
+                if nodes[i] >= graph.terminals:
+                    apply(&ops[link.op], out, buffers + cell[link.a] * stride, buffers + cell[link.b] * stride,
+                          link.k, n)
+                outputs[i] = out
+            loops.absolute_errors(errors, outputs, group, &self.rows[0, start], &self.rows[1, start], n)
+            for i in range(group):
+                error = errors[i] + (cell_of(graph, nodes[i]).fitness if start else 0)
+                cell_of(graph, nodes[i]).fitness = error if error < INFINITY else INFINITY
+            nodes, count = nodes + group, count - group
 
 
 @cython.final
@@ -249,18 +259,21 @@ cdef class Graph:
         one that does. Most mutations are rejected, and this proves it on the first few rows."""
         cdef int* nodes = &self.place[0]
         cdef unsigned char* needed = &self.stale[0]
+        cdef const Link* links = &self.links[0]
         cdef Size start = 0, end
         cdef int i, node, left
+        cdef bint stays
         while count and start < self.length:
             end = _stage_end(self, start)
             self.scorer.evaluate(self, nodes, count, start, end)
             start, left = end, count
             for i in range(count - 1, -1, -1):
                 node = nodes[i]
-                if needed[node] | (cell_of(self, node).fitness <= bound):
-                    needed[self.links[node].a] = needed[self.links[node].b] = True
-                    left -= 1
-                    nodes[left] = node
+                stays = needed[node] | (cell_of(self, node).fitness <= bound)
+                needed[links[node].a] |= stays  # no branch: it could not be predicted
+                needed[links[node].b] |= stays
+                nodes[left - 1] = node
+                left -= stays
             memset(needed, False, self.size)
             nodes, count = nodes + left, count - left
         return count
@@ -282,7 +295,9 @@ cdef class Graph:
 
     cdef void smut(self, int node) noexcept nogil:
         cdef int arity = self.operator_set.ops[self.links[node].op].arity, which = below(&self.random, arity)
-        self.relink(node, _pointed(self.links[node], arity, which, below(&self.random, node)))
+        cdef Link old = self.links[node], link = _pointed(old, arity, which, below(&self.random, node))
+        if link.a != old.a or link.b != old.b:  # an early node has few operands to choose from, and the most users
+            self.relink(node, link)
 
     cdef void change_operator(self, int node) noexcept nogil:
         cdef Link old = self.links[node], link = self.random_link(node)

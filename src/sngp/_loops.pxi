@@ -25,11 +25,16 @@ cdef inline Size whole(Size n) noexcept nogil:
     return n & -LANES
 
 
-cdef double absolute_error(In a, In y, In w, Size n) noexcept nogil:
+cdef inline double absolute_error(In a, In y, In w, Size n) noexcept nogil:
     cdef double total = 0
     for i in range(whole(n)):
         total += w[i] * fabs(a[i] - y[i])
     return total
+
+
+cdef void absolute_errors(double* out, In* a, Size count, In y, In w, Size n) noexcept nogil:
+    for j in range(count):
+        out[j] = absolute_error(a[j], y, w, LANES) if n == LANES else absolute_error(a[j], y, w, n)
 
 
 cdef double dot(In a, In b, Size n) noexcept nogil:
@@ -118,7 +123,8 @@ cdef void weighted_log(double* out, In a, In w, Size n) noexcept nogil:
         out[i] = w[i] * log(size if w[i] != 0 else 1)
 
 
-cdef Loops loops = Loops(absolute_error, dot, dots, outside, fill, scale, add, multiply, divide, power, weighted_log)
+cdef Loops loops = Loops(absolute_error, dot, dots, outside, fill, scale, add, multiply, divide, power, weighted_log,
+                         absolute_errors)
 
 
 cdef void op_add(double* out, In a, In b, double k, Size n, void* context) noexcept nogil:

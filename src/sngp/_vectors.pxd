@@ -29,6 +29,9 @@ cdef struct Loops:
     void (*power)(double* out, const double* a, double k, Size n) noexcept nogil
     # out = w·log|a|, and 0 where w is 0
     void (*weighted_log)(double* out, const double* a, const double* w, Size n) noexcept nogil
+    # out[j] = Σ w·|a[j] - y|. Unlike those of separate calls, the sums overlap in the processor.
+    void (*absolute_errors)(double* out, const double** a, Size count, const double* y, const double* w,
+                            Size n) noexcept nogil
 
 
 cdef inline Size padded(Size n) noexcept nogil:

@@ -18,6 +18,7 @@ cdef class PaperClimber(Climber):
     cdef bint depthwise, moves, move_right, move_always
     cdef double function_mutation
     cdef int[::1] fittest_user, tree, depths
+    cdef double[::1] user_fitness
     cdef int tree_root, tree_size
     cdef long long version  # of the graph that `fittest_user` and `tree` describe
     cdef Link[::1] best_links
@@ -31,6 +32,7 @@ cdef class PaperClimber(Climber):
         self.move_always = variant.move_when == "kept"
         self.function_mutation = variant.function_mutation
         self.fittest_user, self.tree, self.depths = np.zeros((3, graph.size), np.intc)
+        self.user_fitness = np.zeros(graph.size)
         self.best_links = graph.links.copy()
         self.forget_best()
 
@@ -106,15 +108,21 @@ cdef class PaperClimber(Climber):
         return second if self.depths[second] > self.depths[first] else first
 
     cdef void find_fittest_users(self) noexcept nogil:
+        cdef const Link* links = &self.graph.kept_links[0]
+        cdef int* users = &self.fittest_user[0]
+        cdef double* fitness = &self.user_fitness[0]
         cdef int node
         for node in range(self.graph.size):
-            self.fittest_user[node] = node
+            users[node], fitness[node] = node, cell_of(self.graph, node).fitness
         for node in range(self.graph.size - 1, self.graph.terminals - 1, -1):
-            self.offer_user(self.graph.kept_links[node].a, self.fittest_user[node])
-            self.offer_user(self.graph.kept_links[node].b, self.fittest_user[node])
+            offer_user(users, fitness, node, links[node].a)
+            offer_user(users, fitness, node, links[node].b)
         self.version, self.tree_root = self.graph.version, -1
 
-    cdef inline void offer_user(self, int node, int user) noexcept nogil:
-        cdef int known = self.fittest_user[node]
-        cdef double new = cell_of(self.graph, user).fitness, old = cell_of(self.graph, known).fitness
-        self.fittest_user[node] = user if (new < old) | ((new == old) & (user < known)) else known
+
+cdef inline void offer_user(int* users, double* fitness, int node, int operand) noexcept nogil:
+    """Pass a node's fittest user on to its operand, if it beats the operand's. No branch: it could not be predicted."""
+    cdef double new = fitness[node], old = fitness[operand]
+    cdef bint wins = (new < old) | ((new == old) & (users[node] < users[operand]))
+    users[operand] += wins * (users[node] - users[operand])
+    fitness[operand] = min(new, old)
