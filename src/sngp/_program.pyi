@@ -1,0 +1,10 @@
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .nodes import Node
+
+class Program:
+    def __init__(self, nodes: Iterable[Node]) -> None: ...
+    def __call__(self, X: NDArray[np.float64]) -> NDArray[np.float64]: ...
