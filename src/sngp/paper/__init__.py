@@ -1,14 +1,15 @@
 """The published algorithms: the variants of SNGP and the tree GP baseline."""
 
 from .run import Algorithm, Run
+from .tree_gp import GP, Evolution
 from .variants import SNGP, Climb
 
-__all__ = ["SNGP", "Algorithm", "Climb", "Run", "named"]
+__all__ = ["GP", "SNGP", "Algorithm", "Climb", "Evolution", "Run", "named"]
 
 
 def named(name: str) -> Algorithm:
     """The published algorithm of this name, in any letter case."""
-    found = SNGP.named(name)
+    found = SNGP.named(name) or GP.named(name)
     if found is None:
         raise ValueError(
             f"unknown algorithm {name!r}; choose hybrid, GP or "

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import math
+import time
 from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
 
+from ..checks import positive_number
 from ..nodes import Node
 
 
@@ -37,3 +40,8 @@ class Algorithm(Protocol):
         self, X: Any, y: Any, sample_weight: Any = None, *, max_time: float | None = None, random_state: Any = None
     ) -> Run:
         """Run to the end of the budget, or for max_time if that comes first. Ctrl-C ends it with the best so far."""
+
+
+def deadline_after(max_time: float | None) -> float:
+    """The reading of time.perf_counter() at which a run that starts now is out of time."""
+    return math.inf if max_time is None else time.perf_counter() + positive_number("max_time", max_time)

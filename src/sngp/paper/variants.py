@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._core import Graph
-from ..checks import one_of, positive_number, probability, whole_number
+from ..checks import one_of, probability, whole_number
 from ..operators import Operator, resolve
 from ._climber import PaperClimber
-from .run import Run
+from .run import Run, deadline_after
 
 _SELECTIONS = ("random", "depthwise")
 _MOVES = ("noMove", "moveLeft", "moveRight")
@@ -79,7 +79,7 @@ class SNGP:
     def run(
         self, X: Any, y: Any, sample_weight: Any = None, *, max_time: float | None = None, random_state: Any = None
     ) -> Run:
-        deadline = math.inf if max_time is None else time.perf_counter() + positive_number("max_time", max_time)
+        deadline = deadline_after(max_time)
         climb = self.start(X, y, sample_weight, random_state=random_state)
         try:
             climb.advance(self.iterations, deadline)
