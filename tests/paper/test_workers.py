@@ -1,0 +1,44 @@
+import os
+import subprocess
+import sys
+import threading
+
+import joblib
+import pytest
+
+from sngp.workers import job_count, workers
+
+
+@pytest.mark.parametrize(("n_jobs", "inline"), [(None, True), (1, True), (3, False)])
+def test_results_come_in_order(n_jobs, inline):
+    with workers(n_jobs) as spread:
+        assert list(spread(pow, range(50), [2] * 50)) == [i**2 for i in range(50)]
+        assert (set(spread(lambda _: threading.get_ident(), range(9))) == {threading.get_ident()}) == inline
+        with pytest.raises(ZeroDivisionError):
+            list(spread(divmod, [1], [0]))
+
+
+def test_unordered_results_do_not_wait_for_a_slow_call():
+    release = threading.Event()
+    with workers(2, ordered=False) as spread:
+        results = spread(lambda slow: release.wait(10) if slow else "quick", [True, False])
+        assert next(results) == "quick"
+        release.set()
+        assert list(results) == [True]
+
+
+def test_a_chosen_backend_takes_the_calls():
+    with joblib.parallel_config(backend="sequential"), workers(4) as spread:
+        assert set(spread(lambda _: threading.get_ident(), range(9))) == {threading.get_ident()}
+
+
+def test_joblib_is_not_imported_unasked():
+    code = "import sys, sngp.workers as w\nwith w.workers(2) as m: print(*m(abs, [-1]), 'joblib' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "1 False\n"
+
+
+def test_job_count():
+    assert 1 <= job_count(-2) <= job_count(-1) <= os.cpu_count()
+    for wrong in (0, 1.5, "2"):
+        with pytest.raises(ValueError, match="n_jobs"):
+            job_count(wrong)
