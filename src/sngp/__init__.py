@@ -1,1 +1,60 @@
 """Symbolic regression by Single Node Genetic Programming."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ._core import Graph
+    from ._kernels import instruction_set, instruction_sets, use_instruction_set
+    from .fitting import Progress, fit
+    from .formula import Formula
+    from .operators import Operator
+    from .paper import GP, SNGP
+    from .result import Entry, Result
+    from .studies import study
+
+__version__ = "0.1.0"
+
+# Each name is imported when it is first used, so that a program pays only for what it needs.
+_HOMES = {
+    "Entry": "result",
+    "Formula": "formula",
+    "GP": "paper",
+    "Graph": "_core",
+    "Operator": "operators",
+    "Progress": "fitting",
+    "Result": "result",
+    "SNGP": "paper",
+    "fit": "fitting",
+    "instruction_set": "_kernels",
+    "instruction_sets": "_kernels",
+    "study": "studies",
+    "use_instruction_set": "_kernels",
+}
+
+__all__ = [
+    "GP",
+    "SNGP",
+    "Entry",
+    "Formula",
+    "Graph",
+    "Operator",
+    "Progress",
+    "Result",
+    "fit",
+    "instruction_set",
+    "instruction_sets",
+    "study",
+    "use_instruction_set",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'sngp' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f".{_HOMES[name]}", __name__), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -59,6 +59,13 @@ cdef double[:, ::1] aligned(Size rows, Size length):
     return memory[start:start + size].reshape(rows, padded(length))
 
 
+def aligned_copy(table):
+    """A float64 copy of a table whose rows are whole vectors, each starting on a cache line."""
+    copy = np.asarray(aligned(table.shape[0], table.shape[1]))
+    copy[:] = table
+    return copy
+
+
 cdef class _Callback:
     """A user's Python function. A kernel cannot raise, so its first exception waits here."""
 

@@ -1,0 +1,10 @@
+# Rewrites that keep a model's value. Each takes a normal model, says whether it applied, and leaves it to be normalised.
+
+from ._model cimport Model
+
+# Item i is a factor of a term, or a whole term. Pull it out of all the sum's terms, or of those that have it.
+cdef bint pull_out(Model* model, int i, bint from_all) noexcept nogil
+# Item i is a term of a sum that is a factor. Scale the sum so that this term's coefficient is ±1.
+cdef bint repin(Model* model, int i) noexcept nogil
+# Item i is a sum that is a factor, with exponent 1. Multiply the other factors into its terms.
+cdef bint expand(Model* model, int i) noexcept nogil

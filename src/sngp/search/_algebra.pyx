@@ -1,0 +1,86 @@
+"""Rewrites between models of equal value."""
+
+from libc.math cimport copysign, fabs
+
+from ._model cimport (
+    CAPACITY, MAX_ITEMS, NONE, ONE, PRODUCT, SUM, VARIABLE, Item, adopt, become, count_items, create, duplicate,
+    is_exponent, is_unit, unlink, wrap,
+)
+
+
+cdef double exponent_in(const Model* model, int term, const Item* base) noexcept nogil:
+    """The fixed exponent of a base in a term, or 0."""
+    cdef int i = model.items[term].child if model.items[term].kind == PRODUCT else NONE
+    while i != NONE and (model.items[i].hash != base.hash or model.items[i].free):
+        i = model.items[i].next
+    return model.items[i].k if i != NONE else model.items[term].hash == base.hash
+
+
+cdef void multiply(Model* model, int term, int factor, double exponent) noexcept nogil:
+    cdef int i = duplicate(model, factor)
+    model.items[i].k, model.items[i].free = exponent, False
+    wrap(model, term, PRODUCT, 0)
+    adopt(model, term, i)
+
+
+cdef bint pull_out(Model* model, int i, bint from_all) noexcept nogil:
+    cdef Item base = model.items[i]
+    cdef bint in_product = is_exponent(model, i)
+    cdef int own = base.parent if in_product else i, total = model.items[own].parent
+    if total == NONE or model.items[total].kind != SUM or base.kind in (ONE, PRODUCT) or (in_product and base.free):
+        return False
+    cdef double exponent = base.k if in_product else 1, other
+    cdef int term = model.items[total].child, terms = 0, sharing = 0, powers = 0, following
+    while term != NONE:
+        other, terms = exponent_in(model, term, &base), terms + 1
+        if other * exponent > 0:
+            sharing += 1
+            powers += count_items(model, term) <= count_items(model, i) + 1
+            if not from_all and (fabs(other) < fabs(exponent) or (other == exponent and term < own)):
+                return False  # that term stands for this way
+        term = model.items[term].next
+    if (not is_exponent(model, total) or sharing == terms) if from_all else sharing < 2:
+        return False
+    if powers == sharing > 1 and base.kind == VARIABLE:  # a polynomial reads best as one
+        return False
+    if terms * (count_items(model, i) + 1) > MAX_ITEMS:
+        return False
+    cdef int factor = duplicate(model, i), rest = create(model, SUM, 0, 1, False)
+    term = model.items[total].child
+    while term != NONE:
+        following = model.items[term].next
+        if from_all or exponent_in(model, term, &base) * exponent > 0:
+            unlink(model, total, term)
+            multiply(model, adopt(model, rest, term), factor, -exponent)
+        term = following
+    multiply(model, adopt(model, total, rest), factor, exponent)
+    return True
+
+
+cdef bint repin(Model* model, int i) noexcept nogil:
+    cdef Item pinned = model.items[i]
+    if model.items[pinned.parent].kind != SUM or is_unit(&pinned) or not is_exponent(model, pinned.parent):
+        return False
+    cdef int inner = wrap(model, pinned.parent, SUM, 0), term = model.items[inner].child
+    model.items[inner].k, model.items[inner].free = fabs(pinned.k), pinned.free
+    while term != NONE:
+        model.items[term].k /= fabs(pinned.k)
+        model.items[term].free |= pinned.free
+        term = model.items[term].next
+    model.items[i].k, model.items[i].free = copysign(1, pinned.k), False
+    return True
+
+
+cdef bint expand(Model* model, int i) noexcept nogil:
+    cdef Item total = model.items[i]
+    if total.kind != SUM or not is_exponent(model, i) or not is_unit(&total) or total.k < 0:
+        return False
+    cdef int term = total.child, own = count_items(model, i)
+    if own * (count_items(model, total.parent) - own + 1) > CAPACITY - MAX_ITEMS:
+        return False
+    unlink(model, total.parent, i)
+    while term != NONE:
+        multiply(model, term, total.parent, 1)
+        term = model.items[term].next
+    become(model, total.parent, i)
+    return True

@@ -1,0 +1,78 @@
+cimport cython
+
+from .._vectors cimport Size
+from ._grammar cimport Grammar
+from ._linear cimport MAX_TERMS, PITCH, Matrix
+from ._losses cimport Loss
+from ._model cimport MAX_ITEMS, Model
+
+cdef enum:
+    BLOCK = 256  # rows at a time: all of a model's values stay in the processor's cache
+    MAX_BLOCK = 2048  # the most rows that `forward` takes
+
+# A stretch of the sample's rows. Both numbers are multiples of LANES.
+cdef struct Window:
+    Size start
+    Size length
+
+
+cdef inline int count_blocks(Window window) noexcept nogil:
+    return (window.length + BLOCK - 1) // BLOCK
+
+
+cdef inline Window block_of(Window window, int block) noexcept nogil:
+    return Window(window.start + block * BLOCK, min(<Size>BLOCK, window.length - block * BLOCK))
+
+
+# Evaluates models on the sample, differentiates them and tunes their constants. Models are compact.
+@cython.final
+cdef class Fitter:
+    cdef Grammar grammar
+    cdef Loss loss
+    cdef const double[:, ::1] columns, logs  # see sample.py
+    cdef const double[::1] y
+    cdef const double* weights  # the roots of the row weights in use
+    cdef Size rows
+    cdef double floor  # a mean loss that counts as exact
+    cdef double work  # nodes evaluated, in units of 64 rows
+
+    # Of the last `forward` and `backward`, on the rows `block`:
+    cdef Window block
+    cdef const double* values[MAX_ITEMS]  # each item's value, without its constant
+    cdef const double* slopes[MAX_ITEMS]  # the weighted derivative of the model by that value
+    cdef double* predicted
+    cdef double* row_weights
+    cdef double* jacobian  # a row for each free constant; then the weighted residuals
+    cdef double* residuals
+    cdef double[:, ::1] value_memory, slope_memory, scratch, jacobian_memory
+    cdef bint wanted[MAX_ITEMS]  # whether `backward` must reach an item
+
+    # Of the last `linearise`. Constant j is item `free[j]`, and its unit is `units[j]`: in these units `normal`, JᵀJ,
+    # has a unit diagonal.
+    cdef int count
+    cdef int free[MAX_TERMS]
+    cdef double units[MAX_TERMS]
+    cdef double gradient[PITCH]
+    cdef Matrix normal, factor
+
+    # A buffer of the item's own, which `values[i]` may be pointed at.
+    cdef double* buffer(self, int i) noexcept nogil
+    cdef void forward(self, const Model* model, Window block) noexcept nogil
+    # Compute one item from its children.
+    cdef void compute(self, const Model* model, int i) noexcept nogil
+    # After `forward`: write `predicted`, `row_weights` and `residuals`, and return the summed loss.
+    cdef double weigh(self, const Model* model) noexcept nogil
+    # List the free constants, and want them and the item `also`. False if there are too many.
+    cdef bint choose(self, const Model* model, int also) noexcept nogil
+    # After `choose` and `weigh`: write `slopes` and `jacobian`, the latter in the units that `choose` set.
+    cdef void backward(self, const Model* model) noexcept nogil
+    # The rows of a window, without padding.
+    cdef double rows_in(self, Window window) noexcept nogil
+    # The mean loss; infinite if a prediction is not finite.
+    cdef double mean_loss(self, const Model* model, Window window) noexcept nogil
+    cdef double linearise(self, const Model* model, Window window) noexcept nogil
+    # Levenberg-Marquardt, until a step promises less than this share of the loss. It gives up early if the loss
+    # cannot reach `hope`. It leaves the model linearised at or next to its new constants, and returns the mean loss.
+    cdef double tune(self, Model* model, Window window, double tolerance, int steps, double hope) noexcept nogil
+    # Free the coefficients that are not redundant and, if asked, the exponents and the scales inside calls.
+    cdef void thaw(self, Model* model, Window window, bint inner) noexcept nogil

@@ -1,0 +1,127 @@
+"""The losses."""
+
+import numpy as np
+
+cimport cython
+from libc.math cimport exp, fabs, log, log1p, sqrt
+
+from .._kernels cimport OperatorSet, apply, loops
+from .._vectors cimport padded
+
+
+cdef class Loss:
+    """The squared error."""
+
+    def rows(self, predicted, y, roots):
+        """The summed loss, the weighted residuals and the row weights; see `weigh`."""
+        cdef Size n = len(y)
+        table = np.zeros((5, padded(n + 1)))
+        table[2, :n], table[3, :n], table[4, :n] = predicted, y, roots
+        table[2:4, n:] = table[2:4, :1]
+        cdef double[:, ::1] rows = table
+        total = self.weigh(&rows[0, 0], &rows[1, 0], &rows[2, 0], &rows[3, 0], &rows[4, 0], padded(n))
+        self.raise_pending()
+        return total, table[0, :n], table[1, :n]
+
+    def raise_pending(self):
+        """Raise what a user's loss raised since the last call."""
+
+    cdef double weigh(self, double* r, double* u, const double* predicted, const double* y, const double* w,
+                      Size n) noexcept nogil:
+        loops.scale(u, w, 1, n)
+        loops.add(r, y, predicted, -1, n)
+        loops.multiply(r, r, w, 1, n)
+        return loops.dot(r, r, n)
+
+    cdef double deviance(self, double mean) noexcept nogil:
+        return log(mean)
+
+
+@cython.final
+cdef class Absolute(Loss):
+    cdef double weigh(self, double* r, double* u, const double* predicted, const double* y, const double* w,
+                      Size n) noexcept nogil:
+        cdef double total = 0, small = 0.01 * loops.absolute_error(predicted, y, w, n) / (loops.dot(w, w, n) * n) ** 0.5
+        for i in range(n):  # a row that is met exactly must not take all the weight
+            total += w[i] * w[i] * fabs(y[i] - predicted[i])
+            u[i] = w[i] / sqrt(2 * (fabs(y[i] - predicted[i]) + small + 1e-300))
+            r[i] = u[i] * (y[i] - predicted[i])
+        return total
+
+    cdef double deviance(self, double mean) noexcept nogil:
+        return 2 * log(mean)
+
+
+@cython.final
+cdef class Huber(Loss):
+    """e²/(2·threshold) up to the threshold, and |e| - threshold/2 past it."""
+
+    cdef double threshold
+
+    def __cinit__(self, double threshold):
+        self.threshold = threshold
+
+    cdef double weigh(self, double* r, double* u, const double* predicted, const double* y, const double* w,
+                      Size n) noexcept nogil:
+        cdef double total = 0, error, reach
+        for i in range(n):
+            error = y[i] - predicted[i]
+            reach = self.threshold if fabs(error) < self.threshold else fabs(error)
+            u[i] = w[i] / sqrt(2 * reach)
+            r[i] = u[i] * error
+            total += r[i] * r[i] + w[i] * w[i] * (reach - self.threshold) / 2
+        return total
+
+
+@cython.final
+cdef class Logistic(Loss):
+    """The log loss of log-odds, for targets from 0 to 1."""
+
+    cdef double weigh(self, double* r, double* u, const double* predicted, const double* y, const double* w,
+                      Size n) noexcept nogil:
+        cdef double total = 0, odds, p, curvature
+        for i in range(n):
+            odds = exp(-fabs(predicted[i]))
+            p = (1 if predicted[i] > 0 else odds) / (1 + odds)
+            curvature = p * (1 - p) + 1e-4
+            u[i] = w[i] * sqrt(curvature / 2)
+            r[i] = u[i] * (y[i] - p) / curvature
+            total += w[i] * w[i] * (log1p(odds) + max(predicted[i], 0.0) - y[i] * predicted[i])
+        return total
+
+    cdef double deviance(self, double mean) noexcept nogil:
+        return 1.3 * (mean - 1)  # a constant's log loss is about 0.65
+
+
+@cython.final
+cdef class Own(Loss):
+    """A user's loss of (y, predicted), as a binary operator. It is not negative, and least where the two are equal."""
+
+    cdef OperatorSet function
+    cdef double step
+
+    def __cinit__(self, operator, double spread):
+        self.function, self.step = OperatorSet([operator]), 1e-7 * spread
+
+    def raise_pending(self):
+        self.function.raise_pending()
+
+    cdef double weigh(self, double* r, double* u, const double* predicted, const double* y, const double* w,
+                      Size n) noexcept nogil:
+        cdef double total = 0, error, reach
+        cdef double[256] moved
+        cdef Size i, start, m
+        for start in range(0, n, 256):
+            m = min(<Size>256, n - start)
+            for i in range(m):  # a step further from y gives the slope
+                error = y[start + i] - predicted[start + i]
+                moved[i] = predicted[start + i] + (-self.step if error > 0 else self.step)
+            apply(self.function.ops, r + start, y + start, predicted + start, 1, m)
+            apply(self.function.ops, u + start, y + start, moved, 1, m)
+        for i in range(n):
+            total += w[i] * w[i] * r[i]
+            error = y[i] - predicted[i]
+            reach = fabs(error) + self.step / 2
+            u[i] = w[i] * sqrt(max(u[i] - r[i], 0.0) / (2 * reach * self.step))
+            r[i] = u[i] * error
+        return total

@@ -1,0 +1,57 @@
+cimport cython
+from libc.stdint cimport uint64_t
+
+from .._climb cimport Climber
+from .._core cimport Graph, Link, Scorer
+from .._vectors cimport Size
+from ._grammar cimport Grammar
+from ._linear cimport Basis
+from ._model cimport Model
+
+cdef enum:
+    MAX_COLUMNS = 14  # that the graph sees at a time
+    NODES = 28  # function nodes
+    MEMORY = 4096  # outputs whose score is remembered
+    LOTS = 256
+
+
+# A node's fitness is the log of what would be left of the residual if it joined the basis, plus a price on its cost.
+@cython.final
+cdef class TermScorer(Scorer):
+    cdef Grammar grammar
+    cdef Basis basis
+    cdef const double* weights
+    cdef bint logarithmic  # the column is weights·log|outputs|, not weights·outputs
+    cdef double price, max_cost
+    cdef uint64_t salt  # changes with the basis
+    cdef uint64_t seen[MEMORY]
+    cdef double scores[MEMORY]
+    cdef double work
+
+    # Write the basis's next column.
+    cdef void propose(self, const double* values) noexcept nogil
+
+
+# Climbs the node graph for one more term of a model.
+@cython.final
+cdef class TermClimber(Climber):
+    cdef Grammar grammar
+    cdef TermScorer scorer
+    cdef int width  # the graph's variables. Node `width` is the constant 1
+    cdef int columns[MAX_COLUMNS]  # of the sample, behind the variables
+    cdef bint free_constants
+    cdef unsigned char lots[LOTS]  # operators, each as often as its odds say
+    cdef Link seeds[NODES]  # trees to plant; their operands count on from the terminals
+    cdef int seed_count
+    cdef int tree[MAX_COLUMNS + 1 + NODES]  # the best tree's function nodes
+    cdef int depths[MAX_COLUMNS + 1 + NODES]
+    cdef int tree_size
+
+    # Show the graph these rows of `columns`, and forget the seeds.
+    cdef void load(self, const double[:, ::1] sample, Size start, Size length) noexcept nogil
+    # Have the next climb start with a subtree of a model among its nodes.
+    cdef void seed(self, const Model* model, int i) noexcept nogil
+    # Climb from a fresh graph. Returns the best node.
+    cdef int search(self, int iterations) noexcept nogil
+    # Add a node's tree to a model, without a parent.
+    cdef int graft(self, Model* model, int node) noexcept nogil

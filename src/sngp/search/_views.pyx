@@ -1,0 +1,366 @@
+"""Views: the linear problems in which a model's next term is sought.
+
+A hole is one sum or product in a model. Undoing the operators between the root and the hole turns y into a target
+for the hole, and the model's derivative there weighs the rows, so that the error in the view is about that in y. A
+sum is then linear in its coefficients, and the logarithm of a product in its exponents. The constants outside the
+hole join in through their derivatives.
+
+So the plain sum, the power law, y² or 1/y or log y as a sum, and the ratio of two sums are all one mechanism, and
+each of them works at any depth of a model.
+"""
+
+cimport cython
+from libc.float cimport DBL_MAX, DBL_MIN
+from libc.math cimport INFINITY, exp, fabs, isfinite, round, sqrt
+
+from .._core cimport cell_of, outputs_of
+from .._kernels cimport aligned, apply, loops
+from .._random cimport below, chance, uniform
+from .._vectors cimport Size
+from ._fitter cimport MAX_BLOCK
+from ._grammar cimport ABS, DIV, EXP, LOG, POW
+from ._linear cimport PITCH
+from ._model cimport (
+    CALL, MAX_ITEMS, NONE, ONE, PRODUCT, SUM, VARIABLE, Item, adopt, compact, count_items, create, is_exponent,
+    set_constant, unlink, wrap,
+)
+from ._tuning cimport T
+
+cdef enum:  # the rows of `scratch`
+    WEIGHTS, DAMPING, GOAL, RATIO, ROOT, SCRATCH_ROWS
+
+
+@cython.final
+cdef class Viewer:
+    def __cinit__(self, Fitter fitter not None, sample):
+        cdef Size most = min(<Size>MAX_BLOCK, sample.length)
+        self.grammar, self.fitter, self.interest = fitter.grammar, fitter, sample.interest
+        self.basis, self.scratch = Basis(most), aligned(SCRATCH_ROWS, most)
+        self.climber = TermClimber(self.grammar, self.basis)
+        self.climber.scorer.weights, self.random = &self.scratch[WEIGHTS, 0], &self.climber.graph.random
+
+    cdef bint step(self, Model* model, Window window, int iterations) noexcept nogil:
+        cdef bint empty = model.count == 1
+        cdef int _, node, item, climbs
+        choose_columns(self, model)
+        self.climber.load(self.fitter.columns, window.start, window.length)
+        self.hole = open_hole(self, model)
+        if not compact(model, &self.hole) or not look(self, model, window, empty or chance(self.random, T[10])):
+            return False
+        fill_basis(self, model)
+        climbs = 0 if chance(self.random, T[11]) else 2 if chance(self.random, T[12]) else 1
+        for _ in range(climbs):
+            if not self.basis.left > self.fitter.floor or self.basis.count >= self.fitter.rows_in(window) - 2:
+                break
+            node = self.climber.search(iterations)
+            if not take(self, model, self.climber.graft(model, node), outputs_of(self.climber.graph, node)):
+                break
+            adopt(model, self.hole, self.terms[self.basis.count - 1].item)
+        return solve(self, model, window)
+
+
+cdef void choose_columns(Viewer viewer, const Model* model) noexcept nogil:
+    """Of a wide table, the graph sees some of the model's columns, and others by their interest."""
+    cdef int total = viewer.interest.shape[0], width = viewer.climber.width, count = 0, tries = 0, column, high, i
+    cdef const Item* item
+    cdef double lot
+    while count < width < total:
+        item, tries = &model.items[below(viewer.random, model.count)], tries + 1
+        if tries < 3 * model.count and count < width - 4:
+            if item.kind != VARIABLE:
+                continue
+            column = item.index
+        elif chance(viewer.random, 0.2):
+            column = below(viewer.random, total)
+        else:
+            lot, column, high = uniform(viewer.random) * viewer.interest[total - 1], 0, total - 1
+            while column < high:
+                i = (column + high) // 2
+                if viewer.interest[i] < lot:
+                    column = i + 1
+                else:
+                    high = i
+        viewer.climber.columns[count], i = column, 0
+        while viewer.climber.columns[i] != column:
+            i += 1
+        count += i == count
+
+
+# Opening a hole. Each edit keeps the model's value, except a link around a constant.
+
+cdef int open_hole(Viewer viewer, Model* model) noexcept nogil:
+    cdef Random* random = viewer.random
+    cdef double draw = uniform(random)
+    cdef int i = 0, hole, _
+    if model.count == 1:
+        if draw < T[13]:
+            return as_container(viewer, model, 0, SUM)
+        if draw < T[13] + T[14]:
+            return as_container(viewer, model, 0, PRODUCT)
+        hole = open_link(viewer, model) if chance(random, T[15]) else NONE
+        return hole if hole != NONE else open_factor(viewer, model, 0)
+    if draw < T[16]:  # an existing sum or product
+        for _ in range(8):
+            i = below(random, model.count)
+            if model.items[i].kind == SUM or model.items[i].kind == PRODUCT:
+                return as_container(viewer, model, i, model.items[i].kind)
+    if chance(random, T[17]):
+        i = below(random, model.count)
+    else:
+        i = 0
+    draw = uniform(random)
+    if draw < T[18]:
+        return open_factor(viewer, model, i)
+    return as_container(viewer, model, i, SUM if draw < T[18] + T[19] else PRODUCT)
+
+
+cdef int as_container(Viewer viewer, Model* model, int i, int kind) noexcept nogil:
+    """See item i as a sum or a product, with the terms that come without a search."""
+    cdef int parent = model.items[i].parent
+    if kind == PRODUCT and is_exponent(model, i) and chance(viewer.random, 0.7):
+        i = parent
+    elif kind == SUM and i and model.items[parent].kind == SUM:
+        i = parent
+    if model.items[i].kind != kind:
+        wrap(model, i, kind, 0)
+    if kind == PRODUCT:
+        if chance(viewer.random, T[20]):
+            widen(viewer, model, i, False)
+        return i
+    if chance(viewer.random, T[21]):
+        widen(viewer, model, i, False)
+    if is_exponent(model, i) and chance(viewer.random, T[22]):
+        widen(viewer, model, parent, True)
+    adopt(model, i, create(model, ONE, 0, 0, True))
+    return i
+
+
+cdef void widen(Viewer viewer, Model* model, int container, bint real_powers) noexcept nogil:
+    """Give a sum or a product every variable, with a free constant of zero."""
+    cdef int j, i, column
+    if real_powers and not viewer.grammar.traits[POW].chosen:
+        return
+    for j in range(min(viewer.climber.width, <int>viewer.fitter.rows // 3)):
+        i, column = model.items[container].child, viewer.climber.columns[j]
+        if real_powers and not viewer.grammar.positive[column]:
+            continue
+        while i != NONE and not (model.items[i].kind == VARIABLE and model.items[i].index == column):
+            i = model.items[i].next
+        if i == NONE:
+            i = adopt(model, container, create(model, VARIABLE, column, 0, True))
+        model.items[i].free |= real_powers
+
+
+cdef int open_factor(Viewer viewer, Model* model, int i) noexcept nogil:
+    """Multiply item i by a power of the hole, or by its exponential."""
+    cdef double[10] exponents = [-1, -1, -1, -1, 1, 0.5, 0.5, -0.5, 2, -2]
+    cdef double exponent = viewer.grammar.writable_exponent(exponents[below(viewer.random, 10)]) or 1
+    cdef bint exponential = viewer.grammar.traits[EXP].chosen and chance(viewer.random, T[23])
+    if is_exponent(model, i):
+        i = model.items[i].parent
+    if model.items[i].kind != PRODUCT:
+        wrap(model, i, PRODUCT, 0)
+    if chance(viewer.random, T[24]):
+        widen(viewer, model, i, True)
+    cdef int hole = adopt(model, i, create(model, SUM, 0, 1 if exponential else exponent, False))
+    if exponential:
+        hole = wrap(model, hole, CALL, EXP)
+    adopt(model, hole, create(model, ONE, 0, not exponential, True))
+    if chance(viewer.random, T[21]):
+        widen(viewer, model, hole, False)
+    return hole
+
+
+cdef int open_link(Viewer viewer, Model* model) noexcept nogil:
+    """Start anew from an operator that can be undone, around the hole."""
+    cdef int _, op
+    for _ in range(20):
+        op = below(viewer.random, viewer.grammar.operator_set.count)
+        if viewer.grammar.traits[op].chosen and viewer.grammar.traits[op].inverse >= 0 and op != EXP:
+            set_constant(model, 1)
+            model.items[0].free = False
+            model.items[wrap(model, 0, CALL, op)].k = 0.5
+            return as_container(viewer, model, 1, PRODUCT if chance(viewer.random, 0.7) else SUM)
+    return NONE
+
+
+# Seeing through it
+
+cdef bint look(Viewer viewer, Model* model, Window window, bint undo) noexcept nogil:
+    """Write the view's weights and target. With `undo`, the model is linearised where the hole would make it equal y;
+    otherwise where it stands, which is the better place under noise."""
+    cdef Size row, n = window.length
+    cdef double* weights = &viewer.scratch[WEIGHTS, 0]
+    cdef double* damping = &viewer.scratch[DAMPING, 0]
+    cdef double* residuals = viewer.fitter.residuals
+    cdef double mean = 0
+    cdef int i, hole = viewer.hole, scale = hole
+    while is_exponent(model, scale):  # this constant would do what the hole's own do together
+        scale = model.items[scale].parent
+    cdef bint was_free = model.items[scale].free
+    model.items[scale].free = False
+    viewer.fitter.forward(model, window)
+    if not (viewer.fitter.weigh(model) < INFINITY and viewer.fitter.choose(model, hole)):
+        return False
+    if undo:
+        aim(viewer, model, hole)
+        i = model.items[hole].parent
+        while i != NONE:
+            viewer.fitter.compute(model, i)
+            i = model.items[i].parent
+        loops.add(damping, viewer.fitter.predicted, viewer.fitter.values[0], -model.items[0].k, n)
+        loops.multiply(damping, damping, viewer.fitter.row_weights, 1, n)
+        loops.add(residuals, residuals, damping, 1, n)
+    viewer.fitter.backward(model)
+    model.items[scale].free = was_free
+
+    viewer.basis.reset(n)
+    viewer.climber.scorer.logarithmic = model.items[hole].kind == PRODUCT
+    loops.scale(weights, viewer.fitter.slopes[hole], 1, n)
+    if model.items[hole].kind == PRODUCT:
+        loops.multiply(weights, weights, viewer.fitter.values[hole], 1, n)
+    viewer.climber.scorer.propose(viewer.fitter.values[hole])
+    for row in range(n):
+        mean += fabs(weights[row]) * (T[25] / n)
+    for row in range(n):  # no few rows may hold all the weight
+        damping[row] = mean / (mean + fabs(weights[row]))
+    loops.multiply(weights, weights, damping, 1, n)
+    loops.add(viewer.basis.residual, residuals, viewer.basis.column, 1, n)
+    loops.multiply(viewer.basis.residual, viewer.basis.residual, damping, 1, n)
+    viewer.basis.left = loops.dot(viewer.basis.residual, viewer.basis.residual, n)
+    return viewer.basis.left < INFINITY
+
+
+cdef void aim(Viewer viewer, const Model* model, int i) noexcept nogil:
+    """Set the values of item i to those that make the model equal y, in the rows where there are such."""
+    cdef Size row, n = viewer.fitter.block.length
+    cdef int above = model.items[i].parent, inverse
+    cdef double* goal = &viewer.scratch[GOAL, 0]
+    cdef double* ratio = &viewer.scratch[RATIO, 0]
+    cdef double* before = &viewer.scratch[ROOT, 0]  # the parent's values before it was aimed
+    cdef double* values = viewer.fitter.buffer(i)
+    cdef double k = model.items[i].k
+    if i:
+        aim(viewer, model, above)
+    if not i:
+        loops.divide(goal, viewer.fitter.residuals, viewer.fitter.row_weights, 1 / k, n)
+        loops.add(goal, goal, viewer.fitter.values[0], 1, n)
+    elif model.items[above].kind == SUM:
+        loops.add(ratio, viewer.fitter.values[above], before, -1, n)
+        loops.add(goal, viewer.fitter.values[i], ratio, 1 / k, n)
+    elif model.items[above].kind == PRODUCT:
+        loops.divide(ratio, viewer.fitter.values[above], before, 1, n)
+        if fabs(k) != 1:
+            for row in range(n):
+                ratio[row] = ratio[row] if ratio[row] > 0 else 1
+        loops.power(goal, ratio, 1 / k, n)
+        loops.multiply(goal, goal, viewer.fitter.values[i], 1, n)
+    else:
+        inverse = viewer.grammar.traits[model.items[above].index].inverse
+        loops.scale(goal, viewer.fitter.values[i], k, n)
+        if inverse >= 0:
+            apply(&viewer.grammar.operator_set.ops[inverse], goal, viewer.fitter.values[above],
+                  viewer.fitter.values[above], 1, n)
+        loops.scale(goal, goal, 1 / k, n)
+    loops.scale(before, viewer.fitter.values[i], 1, n)
+    for row in range(n):
+        values[row] = goal[row] if fabs(goal[row]) < DBL_MAX else before[row]
+    viewer.fitter.values[i] = values
+
+
+cdef bint take(Viewer viewer, Model* model, int item, const double* values) noexcept nogil:
+    """Add a child of the hole to the basis."""
+    cdef Size n = viewer.basis.length
+    cdef int sign = 1
+    viewer.climber.scorer.propose(values)
+    if not viewer.basis.add():
+        return False
+    if viewer.climber.scorer.logarithmic and loops.outside(values, 0, DBL_MAX, n):
+        sign = 0 if loops.outside(values, -DBL_MAX, 0, n) else -1
+    viewer.terms[viewer.basis.count - 1] = Term(item, 0, sign)
+    return True
+
+
+cdef void fill_basis(Viewer viewer, Model* model) noexcept nogil:
+    """Drop up to two of the hole's children, as seeds. The rest, and the constants outside, are the basis."""
+    cdef int hole = viewer.hole, end = hole + count_items(model, hole), child, following, j, count = 0, drops = 0
+    cdef bint in_product = model.items[hole].kind == PRODUCT
+    cdef Size n = viewer.basis.length
+    cdef int[MAX_ITEMS] droppable
+    cdef double draw = uniform(viewer.random)
+    child = model.items[hole].child
+    while child != NONE:
+        if model.items[child].kind != ONE and model.items[child].k != 0 and not (
+                in_product and model.items[child].kind == VARIABLE):
+            droppable[count], count = child, count + 1
+        child = model.items[child].next
+    for drops in range(min(count, (draw < T[26]) + (draw < T[27]))):
+        j = below(viewer.random, count)
+        viewer.climber.seed(model, droppable[j])
+        unlink(model, hole, droppable[j])
+        droppable[j], count = droppable[count - 1], count - 1
+    if count and chance(viewer.random, T[28]):
+        viewer.climber.seed(model, droppable[below(viewer.random, count)])
+    if chance(viewer.random, T[29]):
+        viewer.climber.seed(model, below(viewer.random, model.count))
+
+    if in_product:
+        loops.scale(viewer.basis.column, &viewer.scratch[WEIGHTS, 0], 1, n)
+        viewer.basis.add()
+        viewer.terms[0] = Term(NONE, 0, 1)
+    child = model.items[hole].child
+    while child != NONE:
+        following = model.items[child].next
+        if not take(viewer, model, child, viewer.fitter.values[child]):
+            unlink(model, hole, child)
+        child = following
+    cdef bint inner = chance(viewer.random, T[30])
+    for j in range(viewer.fitter.count * chance(viewer.random, T[31])):
+        if not hole < viewer.fitter.free[j] < end:
+            loops.multiply(viewer.basis.column, viewer.fitter.jacobian + j * n, &viewer.scratch[DAMPING, 0], 1, n)
+            if viewer.basis.count < viewer.fitter.rows // 2 and viewer.basis.add():
+                viewer.terms[viewer.basis.count - 1] = Term(viewer.fitter.free[j], viewer.fitter.units[j], 1)
+    viewer.fitter.work += viewer.basis.count * (viewer.basis.count + 8) * n / 1024.0
+
+
+cdef bint solve(Viewer viewer, Model* model, Window window) noexcept nogil:
+    """Give the model the view's least-squares constants."""
+    cdef double[PITCH] found
+    cdef bint in_product = model.items[viewer.hole].kind == PRODUCT
+    cdef double scale = 1
+    cdef Term term
+    cdef int j
+    viewer.basis.coefficients(found)
+    for j in range(viewer.basis.count):
+        term = viewer.terms[j]
+        if term.item == NONE:
+            scale = exp(found[j])
+        elif term.unit:
+            model.items[term.item].k += found[j] * term.unit
+        elif in_product:
+            set_exponent(viewer.grammar, model, term, found[j])
+        else:
+            model.items[term.item].k, model.items[term.item].free = found[j], True
+    if not in_product:
+        return viewer.basis.count > 0
+    cdef int product = wrap(model, viewer.hole, SUM, 0)
+    model.items[product].k, model.items[product].free = scale, True
+    if not compact(model, &product):
+        return False
+    cdef double loss = viewer.fitter.mean_loss(model, window)  # logarithms have lost the sign
+    model.items[product].k = -scale
+    if not viewer.fitter.mean_loss(model, window) < loss:
+        model.items[product].k = scale
+    return True
+
+
+cdef void set_exponent(Grammar grammar, Model* model, Term term, double exponent) noexcept nogil:
+    """Only a positive base takes a real exponent."""
+    cdef Item* item = &model.items[term.item]
+    cdef bint whole = term.sign == 0 and (fabs(exponent - round(exponent)) < 0.3 or not grammar.traits[ABS].chosen)
+    item.k = round(exponent) if whole else grammar.writable_exponent(exponent)
+    item.free = not whole and grammar.traits[POW].chosen
+    if term.sign < 0:
+        model.items[wrap(model, term.item, SUM, 0)].k = -1
+    elif term.sign == 0 and not whole:
+        wrap(model, term.item, CALL, ABS)

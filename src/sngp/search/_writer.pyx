@@ -1,0 +1,278 @@
+"""Between models and formulas."""
+
+cimport cython
+from libc.math cimport INFINITY, M_PI, copysign, fabs, floor
+
+from ._grammar cimport ADD, CBRT, CUBE, DIV, MUL, NEG, POW, POWI, SQRT, SQUARE, SUB, Simple, Trait
+from ._model cimport CALL, MAX_ITEMS, NONE, ONE, PRODUCT, SUM, VARIABLE, adopt, create, is_unit, is_whole
+from ._normal cimport normalise
+
+from ..nodes import Apply, Constant, Variable
+
+cdef enum:
+    COLUMN = -1
+    NUMBER = -2
+
+# A product in the making. Either part may be NONE.
+cdef struct Fraction:
+    int top
+    int bottom
+
+
+cdef double surcharge(double k, bint free) noexcept nogil:
+    if free:
+        return 1.5
+    if fabs(k) <= 4 and 2 * k == floor(2 * k):
+        return 0 if fabs(k) <= 1 else 0.25
+    return 0.75
+
+
+@cython.final
+cdef class Writer:
+    def __cinit__(self, Grammar grammar not None):
+        self.grammar = grammar
+
+    cdef double cost(self, const Model* model) noexcept nogil:
+        self.model, self.count, self.failed = model, 0, False
+        cdef Step* root = &self.steps[term(self, 0, model.items[0].k)]
+        self.size = root.size
+        return INFINITY if self.failed or root.size > self.grammar.max_size else root.cost
+
+    cdef tuple nodes(self):
+        cdef Step step
+        cdef int i
+        nodes = []
+        for i in range(self.count):
+            step = self.steps[i]
+            if step.operator == COLUMN:
+                nodes.append(Variable(step.source))
+            elif step.operator == NUMBER:
+                nodes.append(Constant(step.value, step.source >= 0))
+            else:
+                operator = self.grammar.operator_set.operators[step.operator]
+                nodes.append(Apply(operator, (step.a, step.b)[:operator.arity]))
+        return tuple(nodes)
+
+
+cdef inline bint has(Writer w, int operator) noexcept nogil:
+    return w.grammar.traits[operator].chosen
+
+
+cdef int put(Writer w, Step step) noexcept nogil:
+    if w.count == MAX_STEPS or step.size > w.grammar.max_size:
+        w.failed = True
+        w.steps[0] = Step(NUMBER, 0, 0, -1, 0, 1, 1, 0)
+        return 0
+    w.steps[w.count] = step
+    w.count += 1
+    return w.count - 1
+
+
+cdef int number(Writer w, double value, int source) noexcept nogil:
+    return put(w, Step(NUMBER, 0, 0, source, value, 1, 1 + surcharge(value, source >= 0), 0))
+
+
+cdef int apply(Writer w, int operator, int a, int b) noexcept nogil:
+    cdef Step step = w.steps[a]
+    cdef const Trait* trait = &w.grammar.traits[operator]
+    if b != NONE:
+        step.size, step.cost = step.size + w.steps[b].size, step.cost + w.steps[b].cost
+        step.inside |= w.steps[b].inside
+    w.failed |= not trait.chosen or (step.inside & trait.banned) != 0
+    return put(w, Step(operator, a, b, -1, 0, step.size + trait.size, step.cost + trait.cost,
+                       step.inside | <uint64_t>1 << operator))
+
+
+cdef inline int times(Writer w, int a, int b) noexcept nogil:
+    return b if a == NONE else apply(w, MUL, a, b)
+
+
+cdef int quotient(Writer w, Fraction fraction) noexcept nogil:
+    if fraction.bottom != NONE and not has(w, DIV):
+        return times(w, fraction.top, apply(w, POWI if has(w, POWI) else POW, fraction.bottom, number(w, -1, -1)))
+    cdef int top = number(w, 1, -1) if fraction.top == NONE else fraction.top
+    return top if fraction.bottom == NONE else apply(w, DIV, top, fraction.bottom)
+
+
+cdef Fraction coefficient(Writer w, double k, int source) noexcept nogil:
+    cdef Fraction fraction = Fraction(NONE, NONE)
+    cdef const Simple* simple = w.grammar.recognise(k) if w.spell and source < 0 else NULL
+    cdef int pi
+    if source < 0 and k == 1:
+        return fraction
+    if simple == NULL or (not simple.pi_power and (simple.denominator == 1 or simple.numerator > 1
+                                                   and 1000 % simple.denominator == 0)):
+        return Fraction(number(w, k, source), NONE)
+    if simple.numerator > 1 or k < 0:
+        fraction.top = number(w, copysign(simple.numerator, k), -1)
+    if simple.denominator > 1:
+        fraction.bottom = number(w, simple.denominator, -1)
+    if simple.pi_power:
+        pi = raised(w, number(w, M_PI, -1), fabs(simple.pi_power), -1)
+        if simple.pi_power > 0:
+            fraction.top = times(w, fraction.top, pi)
+        else:
+            fraction.bottom = times(w, fraction.bottom, pi)
+    return fraction
+
+
+cdef int raised(Writer w, int base, double k, int source) noexcept nogil:
+    """base^k, by the shortest of the chosen means."""
+    cdef int op
+    if source >= 0:
+        return apply(w, POW, base, number(w, k, source))
+    if k == 1:
+        return base
+    op = SQUARE if k == 2 else CUBE if k == 3 else SQRT if k == 0.5 else CBRT if k == 1.0 / 3 else NONE
+    if op != NONE and has(w, op):
+        return apply(w, op, base, NONE)
+    op = POWI if k == floor(k) and has(w, POWI) else POW
+    if has(w, op) or k > 16 or 4 * k != floor(4 * k):
+        return apply(w, op, base, quotient(w, coefficient(w, k, -1)) if k != 0.5 else number(w, k, -1))
+    if k < 1:
+        return raised(w, apply(w, SQRT, base, NONE), 2 * k, -1)
+    if has(w, SQUARE) and k / 2 == floor(k / 2):
+        return apply(w, SQUARE, raised(w, base, k / 2, -1), NONE)
+    return apply(w, MUL, raised(w, base, k - 1, -1), base)
+
+
+cdef inline bint is_reciprocal(Writer w, double k) noexcept nogil:
+    cdef const Simple* simple = w.grammar.recognise(k)
+    return simple != NULL and simple.numerator == 1
+
+
+cdef int term(Writer w, int i, double k) noexcept nogil:
+    """k times the value of item i. The item's own k differs from this one at most in sign."""
+    cdef const Item* item = &w.model.items[i]
+    cdef int source = i if item.free else -1
+    if item.kind == ONE and not (w.spell and source < 0 and k != floor(k) and fabs(k) != 0.5):
+        return number(w, k, source)
+    if k < 0 and source < 0 and (k == -1 or w.spell and is_reciprocal(w, k)) and (has(w, NEG) or not has(w, MUL)):
+        if has(w, NEG):
+            return apply(w, NEG, term(w, i, -k), NONE)
+        return apply(w, SUB, number(w, 0, -1), term(w, i, -k))
+    cdef Fraction fraction = coefficient(w, k, source)
+    if item.kind == PRODUCT:
+        fraction = factors(w, i, fraction)
+    elif item.kind != ONE:
+        fraction.top = times(w, fraction.top, value(w, i))
+    return quotient(w, fraction)
+
+
+cdef Fraction factors(Writer w, int product, Fraction fraction) noexcept nogil:
+    """Multiply a fraction by a product. Factors with one fixed exponent share it: (a·b/c)²."""
+    cdef const Item* items = w.model.items
+    cdef int i = items[product].child, j, part
+    cdef Fraction group
+    cdef double k
+    cdef bint below
+    while i != NONE:
+        k, below = fabs(items[i].k), items[i].k < 0
+        j = items[product].child
+        while j != i and not shares_exponent(&items[j], &items[i]):
+            j = items[j].next
+        if j == i:  # the first of its group
+            group = Fraction(NONE, NONE)
+            while j != NONE:
+                if j == i or shares_exponent(&items[j], &items[i]):
+                    if items[j].k > 0:
+                        group.top = times(w, group.top, value(w, j))
+                    else:
+                        group.bottom = times(w, group.bottom, value(w, j))
+                j = items[j].next
+            below = group.top == NONE
+            part = raised(w, group.bottom if below else quotient(w, group), k, i if items[i].free else -1)
+            if below:
+                fraction.bottom = times(w, fraction.bottom, part)
+            else:
+                fraction.top = times(w, fraction.top, part)
+        i = items[i].next
+    return fraction
+
+
+cdef inline bint shares_exponent(const Item* a, const Item* b) noexcept nogil:
+    return not (a.free or b.free) and fabs(a.k) == fabs(b.k) != 1
+
+
+cdef int value(Writer w, int i) noexcept nogil:
+    cdef const Item* items = w.model.items
+    cdef int first = items[i].child, child = first, total
+    if items[i].kind == VARIABLE:
+        return put(w, Step(COLUMN, 0, 0, items[i].index, 0, 1, 1, 0))
+    if items[i].kind == PRODUCT:
+        return quotient(w, factors(w, i, Fraction(NONE, NONE)))
+    if items[i].kind == CALL:
+        total, child = term(w, first, items[first].k), items[first].next
+        return apply(w, items[i].index, total, NONE if child == NONE else term(w, child, items[child].k))
+    while child != NONE and items[child].k < 0:  # a sum opens with a positive term, or else with one that has a number
+        if is_unit(&items[first]) and (items[child].kind == ONE or not is_unit(&items[child])):
+            first = child
+        child = items[child].next
+    if child != NONE and (items[child].kind != ONE or is_unit(&items[first]) or items[first].next == child):
+        first = child
+    total, child = term(w, first, items[first].k), items[i].child
+    while child != NONE:
+        if child != first:
+            if has(w, SUB) and (items[child].k < 0 or not has(w, ADD)):
+                total = apply(w, SUB, total, term(w, child, -items[child].k))
+            else:
+                total = apply(w, ADD, total, term(w, child, items[child].k))
+        child = items[child].next
+    return total
+
+
+cdef void compose(Model* model, int i, int operator, int a, int b) noexcept nogil:
+    """Items a and b come with their own coefficients."""
+    cdef Item* item = &model.items[i]
+    cdef double exponent = 2 if operator == SQUARE else 3 if operator == CUBE else 0.5 if operator == SQRT else 1
+    cdef bint power = operator in (POW, POWI) and model.items[b].kind == ONE
+    item.kind, item.index = CALL, POW if operator == POWI else operator
+    if operator in (ADD, SUB, NEG):
+        item.kind = SUM
+        if operator != ADD:
+            model.items[a if b == NONE else b].k *= -1
+    elif operator in (MUL, DIV) or exponent != 1 or power:
+        item.kind = PRODUCT
+        if power:
+            a, b = enclosed(model, a, model.items[b].k, model.items[b].free), NONE
+        else:
+            a = enclosed(model, a, exponent, False)
+        if b != NONE:
+            b = enclosed(model, b, -1 if operator == DIV else 1, False)
+    if b != NONE:
+        adopt(model, i, b)
+    adopt(model, i, a)
+
+
+cdef int enclosed(Model* model, int i, double exponent, bint free) noexcept nogil:
+    """An item with a coefficient, as a factor."""
+    cdef int factor = i
+    if not (is_unit(&model.items[i]) and model.items[i].k > 0):
+        factor = create(model, SUM, 0, 1, False)
+        adopt(model, factor, i)
+    model.items[factor].k, model.items[factor].free = exponent, free
+    return factor
+
+
+cdef bint read_nodes(Grammar grammar, Model* model, tuple nodes) except -1:
+    model.count = 0
+    return read(grammar, model, nodes, len(nodes) - 1) != NONE and normalise(grammar, model)
+
+
+cdef int read(Grammar grammar, Model* model, tuple nodes, int position) except -2:
+    node = nodes[position]
+    if model.count > 2 * MAX_ITEMS:
+        return NONE
+    if isinstance(node, Variable):
+        if not 0 <= node.column < grammar.positive.shape[0]:
+            raise ValueError(f"a formula uses column {node.column}, and there are {grammar.positive.shape[0]}")
+        return create(model, VARIABLE, node.column, 1, False)
+    if isinstance(node, Constant):
+        return create(model, ONE, 0, node.value, node.free)
+    names = [operator.name for operator in grammar.operator_set.operators]
+    cdef int i = create(model, CALL, 0, 1, False)
+    operands = [read(grammar, model, nodes, operand) for operand in node.operands]
+    if NONE in operands or node.operator.name not in names:
+        return NONE
+    compose(model, i, names.index(node.operator.name), operands[0], operands[1] if len(operands) > 1 else NONE)
+    return i

@@ -1,0 +1,65 @@
+"""The default search, from data to finished front: its budget, and when it stops."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+
+from ..nodes import Constant, Node
+from ..operators import OPERATORS
+from ..workers import workers
+from .data import Data
+from .finish import polish_seconds
+from .sample import Sample
+from .state import Problem, Rules, Search
+
+DEFAULT_OPERATORS = tuple(operator for name, operator in OPERATORS.items() if name != "pdiv")
+DEFAULT_EVALS = 25_000_000
+DEFAULT_MAX_SIZE = 60
+MAX_SIZE = 150
+
+
+def start(data: Data, seed: int, rules: Rules, guesses: Iterable[Sequence[Node]] = ()) -> Search:
+    """A search whose front holds the best constant, and the guesses fitted to these rows."""
+    sample = Sample(data, np.random.default_rng(seed))
+    search = Search(Problem(sample, rules), seed)
+    search.adopt([[Constant(sample.centre, True)], *guesses])
+    return search
+
+
+def run(
+    search: Search,
+    data: Data,
+    max_evals: float = math.inf,
+    deadline: float = math.inf,
+    n_jobs: int | None = 1,
+    after_round: Callable[[], object] = lambda: None,
+) -> str:
+    """Advance a search, and say why it stopped. Time is left before the deadline to finish it."""
+    started, first = time.perf_counter(), search.work
+    last = first + max_evals
+    try:
+        with workers(n_jobs) as spread:
+            while True:
+                now = time.perf_counter()
+                end = deadline - min(polish_seconds(search, data), 0.4 * (deadline - started))
+                reason = "max_time" if now >= end else "budget" if search.work >= last else None
+                if search.exact_cost < math.inf and (reason or search.work >= _enough(search)):
+                    return "exact"
+                if reason:
+                    return reason
+                affordable = (end - now) * (search.work - first + 1e4) / (now - started + 1e-3)
+                search.advance(spread, max(min(last - search.work, affordable), 1), end)
+                if after_round():
+                    return "callback"
+    except KeyboardInterrupt:
+        return "interrupted"
+
+
+def _enough(search: Search) -> float:
+    """After an exact fit the search goes on for a smaller one: the longer, the larger the fit is."""
+    cost = search.exact_cost
+    return 0 if cost <= 2.5 else 1.5 * search.exact_at + 20 * cost**3

@@ -1,0 +1,99 @@
+"""The rows that the search sees, laid out for the kernels."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from .._kernels import aligned_copy
+from .data import Data, Rows
+
+_MAX_ROWS = 16_384
+_MAX_CELLS = 4_000_000
+_PROBES = 256
+_EXACT = 1e-11  # an error below this share of y's magnitude is rounding
+_LANES = 8
+
+
+class Sample:
+    """Shuffled rows, padded to whole vectors with rows of no weight, and then the probes."""
+
+    def __init__(self, data: Data, rng: np.random.Generator) -> None:
+        self.rows = min(data.count, _MAX_ROWS, max(_MAX_CELLS // data.X.shape[1], 256))
+        self.length = -(-self.rows // _LANES) * _LANES
+        chosen = rng.choice(data.count, self.rows, replace=False)
+        X, y, roots, shares = data.take(np.concatenate([chosen, np.repeat(chosen[:1], self.length - self.rows)]))
+        roots[self.rows :] = shares[self.rows :] = 0
+        self.loss = data.loss
+        self.positive = X.min(0) > 0
+        self.columns = aligned_copy(np.concatenate([X, _probes(X[: self.rows], rng)]).T)
+        self.logs = aligned_copy(np.log(np.where(self.positive[:, None], self.columns, 1)))
+        self.y = aligned_copy(y[None])[0]
+        self.roots, self.shares = roots, shares
+        self.interest = np.cumsum(_interest(self.columns[:, : self.rows], y[: self.rows]))
+
+        logistic = self.loss.kind == "logistic"
+        self.centre = self._best_constant(roots)
+        self.spread = float(y.std()) or 1.0
+        margin = math.inf if logistic else np.ptp(y) / 2
+        self.lowest, self.highest = y.min() - margin, y.max() + margin
+        # The user's weights, and weights that stop a few large values of y from holding all the loss. Each gives
+        # the best constant a mean loss of 1.
+        even = roots if logistic or self.loss.kind == "relative" else roots / (1 + abs(y) / (np.median(abs(y)) or 1))
+        scales = [self._mean_loss(self._best_constant(w), w) or 1.0 for w in (roots, even)]
+        self.weights = aligned_copy(np.stack([roots, even]) / np.sqrt(scales)[:, None])
+        #: The mean loss in the user's terms, where the search's is 1.
+        self.unit = scales[0] * self.rows / shares.sum()
+        rounding = _EXACT * (abs(y) if self.loss.kind == "relative" else np.sqrt(np.mean(y * y)))
+        #: A mean loss that counts as exact.
+        self.floor = 1e-4 if logistic else max(self._mean_loss(y + rounding, self.weights[0]), 1e-200)
+        #: What a unit of cost must gain, in deviance a row, to be worth writing.
+        self.price = max(0.8 * math.log(self.rows), 3) / self.rows
+
+    def head(self, count: int) -> Rows:
+        """The first rows, which are as good as any."""
+        rows = slice(min(count, self.rows))
+        return Rows(self.columns[:, rows].T, self.y[rows], self.roots[rows], self.shares[rows])
+
+    def _mean_loss(self, predicted: float | np.ndarray, roots: np.ndarray) -> float:
+        return self.loss.compiled().rows(predicted + np.zeros(self.length), self.y, roots)[0] / self.rows
+
+    def _best_constant(self, roots: np.ndarray) -> float:
+        """Exact for squared errors, and near enough for the other losses."""
+        if np.ptp(self.y) == 0 and self.loss.kind != "logistic":
+            return float(self.y[0])
+        if self.loss.kind not in ("squared", "relative", "logistic"):
+            return float(np.median(self.y[: self.rows]))
+        mean = float(np.average(self.y, weights=(roots / roots.max()) ** 2))
+        return math.log((mean + 1e-9) / (1 - mean + 1e-9)) if self.loss.kind == "logistic" else mean
+
+
+def _probes(X: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Points without a target, at which a model must stay tame: between the rows, and a little outside them."""
+    a, b = X[rng.integers(len(X), size=(2, _PROBES))]
+    low, high, reach = X.min(0), X.max(0), min(0.05 + 8 / len(X), 0.5)
+    with np.errstate(all="ignore"):
+        probes = a + rng.uniform(0, 1, (_PROBES, 1)) * (b - a)
+        outside = a + rng.uniform(0, 1, (_PROBES, 1)) * (a - b)
+        # No probe crosses a zero that the rows do not.
+        floor = np.maximum(low - reach * (high - low), np.where(low >= 0, low * (1 - reach), -np.inf))
+        ceiling = np.minimum(high + reach * (high - low), np.where(high <= 0, high * (1 - reach), np.inf))
+        probes[::2] = np.clip(outside, floor, ceiling)[::2]
+    return np.where(np.isfinite(probes), probes, a)
+
+
+def _interest(columns: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """How often a wide table's column is shown to the graph: by its correlation, plain or squared, with y's ranks."""
+
+    def standardised(values: np.ndarray) -> np.ndarray:
+        values = values - values.mean(-1, keepdims=True)
+        return np.nan_to_num(values / values.std(-1, keepdims=True), posinf=0, neginf=0)
+
+    if len(columns) <= 12:
+        return np.ones(len(columns))
+    with np.errstate(all="ignore"):
+        x, ranks = standardised(columns[:, :4096]), standardised(np.unique(y[:4096], return_inverse=True)[1])
+        pairs = [(a, b) for a in (x, standardised(x * x)) for b in (ranks, standardised(ranks * ranks))]
+        evidence = sum(np.einsum("ij,j->i", a, b) ** 2 for a, b in pairs) / len(ranks)  # chi-square, if it is chance
+    return np.minimum(evidence, 40) ** 3 + 1e-9

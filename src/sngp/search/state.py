@@ -1,0 +1,129 @@
+"""The state of a search, and the rounds that advance it."""
+
+from __future__ import annotations
+
+import math
+import threading
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import repeat
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..nodes import Node
+from ..operators import Operator
+from ..workers import Map
+from ._episodes import Worker
+from ._grammar import Grammar
+from .sample import Sample
+
+# A round is about a tenth of the work so far, in tasks of equal quota. Tasks grow to some milliseconds; after that
+# they grow in number, which gives more workers something to do. Nothing here depends on how many there are.
+_GROWTH = 0.1
+_TASKS = (8, 512)
+_QUOTA = (2_000, 250_000)
+
+
+class Kept(NamedTuple):
+    """The best model of its cost."""
+
+    merit: float
+    loss: float
+    cost: float
+    model: bytes
+
+
+class Rules(NamedTuple):
+    """What a formula may look like."""
+
+    operators: tuple[Operator, ...]
+    max_size: int
+    #: (outer, inner) pairs of operators' names: the inner may not stand inside the outer.
+    bans: tuple[tuple[str, str], ...] = ()
+    #: Asked, with the GIL, about each model that is good enough to keep.
+    admits: Callable[[tuple[Node, ...]], bool] | None = None
+
+
+@dataclass
+class Problem:
+    """All that a task needs and never changes."""
+
+    sample: Sample
+    rules: Rules
+    _threads: threading.local = field(default_factory=threading.local, init=False, repr=False)
+
+    def worker(self) -> Worker:
+        """This thread's scratch."""
+        if not hasattr(self._threads, "worker"):
+            grammar = Grammar(self.rules.operators, self.rules.bans, self.sample.positive, self.rules.max_size)
+            self._threads.worker = Worker(grammar, self.sample, self.rules.admits)
+        return self._threads.worker
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Problem, (self.sample, self.rules)
+
+
+def _task(problem: Problem, front: dict[int, Kept], episode: bytes, seed: int, quota: float) -> tuple[Any, ...]:
+    return problem.worker().run(front, episode, seed, quota)
+
+
+@dataclass
+class Search:
+    """A search between two rounds. It can be pickled, and then goes on as it would have."""
+
+    problem: Problem
+    seed: int
+    rounds: int = 0
+    work: float = 0.0
+    front: dict[int, Kept] = field(default_factory=dict)
+    #: The episodes that the last round left unfinished, one a task.
+    episodes: list[bytes] = field(default_factory=list)
+    #: (work, mean loss) at each round that lowered the loss.
+    history: list[tuple[int, float]] = field(default_factory=list)
+    #: The work at which the smallest exact model was found.
+    exact_at: float = math.inf
+
+    def adopt(self, formulas: Iterable[Sequence[Node]]) -> None:
+        """Tune formulas on this search's rows, and offer them to the front."""
+        self._merge(self.problem.worker().adopt(self.front, formulas))
+
+    def advance(self, spread: Map = map, at_most: float = math.inf, deadline: float = math.inf) -> None:
+        """Run a round of at most about this much work. Past the deadline, its remaining tasks are dropped."""
+        work = min(_GROWTH * self.work, at_most)
+        tasks = int(min(max(work / _QUOTA[1] // _TASKS[0], 1) * _TASKS[0], _TASKS[1]))
+        quota = min(max(work / tasks, _QUOTA[0]), _QUOTA[1], at_most / tasks)
+        seeds = np.random.SeedSequence([self.seed, self.rounds]).generate_state(tasks, np.uint64).tolist()
+        self.episodes += [b""] * (tasks - len(self.episodes))
+        self.rounds += 1
+        results = spread(_task, repeat(self.problem), repeat(dict(self.front)), self.episodes[:], seeds, repeat(quota))
+        for task, (changes, self.episodes[task], done) in enumerate(results):  # noqa: B020
+            self.work += done
+            self._merge(changes)
+            if time.perf_counter() > deadline:
+                break
+
+    def ranked(self) -> list[Kept]:
+        """The models that beat all cheaper ones, the best for its cost first."""
+        useful: list[Kept] = []
+        for _, kept in sorted(self.front.items()):
+            if not useful or kept.merit < useful[-1].merit:
+                useful.append(kept)
+        return sorted(useful, key=lambda kept: kept.merit + self.problem.sample.price * kept.cost)
+
+    @property
+    def exact_cost(self) -> float:
+        """The cost of the smallest model that fits exactly."""
+        floor = self.problem.sample.floor
+        return min((kept.cost for kept in self.front.values() if kept.loss <= floor), default=math.inf)
+
+    def _merge(self, changes: dict[int, tuple[Any, ...]]) -> None:
+        for slot, values in changes.items():
+            kept, rival = Kept(*values), self.front.get(slot)
+            if rival is None or (kept.merit, kept.cost) < (rival.merit, rival.cost):
+                if kept.loss <= self.problem.sample.floor and kept.cost < self.exact_cost:
+                    self.exact_at = self.work
+                self.front[slot] = kept
+                if not self.history or kept.loss * self.problem.sample.unit < self.history[-1][1]:
+                    self.history.append((int(self.work), kept.loss * self.problem.sample.unit))
