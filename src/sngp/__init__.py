@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ._core import Graph
     from ._kernels import instruction_set, instruction_sets, use_instruction_set
+    from .estimators import SNGPClassifier, SNGPRegressor, SNGPTransformer
     from .fitting import Progress, fit
     from .formula import Formula
+    from .loading import load
     from .operators import Operator
     from .paper import GP, SNGP
     from .result import Entry, Result
@@ -25,9 +27,13 @@ _HOMES = {
     "Progress": "fitting",
     "Result": "result",
     "SNGP": "paper",
+    "SNGPClassifier": "estimators",
+    "SNGPRegressor": "estimators",
+    "SNGPTransformer": "estimators",
     "fit": "fitting",
     "instruction_set": "_kernels",
     "instruction_sets": "_kernels",
+    "load": "loading",
     "study": "studies",
     "use_instruction_set": "_kernels",
 }
@@ -41,9 +47,13 @@ __all__ = [
     "Operator",
     "Progress",
     "Result",
+    "SNGPClassifier",
+    "SNGPRegressor",
+    "SNGPTransformer",
     "fit",
     "instruction_set",
     "instruction_sets",
+    "load",
     "study",
     "use_instruction_set",
 ]

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import math
+import os
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .checks import row_values
+from . import display, records, storage
+from .checks import row_values, whole_number
 from .formula import Formula, inputs
 from .search.uncertainty import Uncertainty
 
@@ -66,9 +69,14 @@ class Result:
         sizes = [entry.formula.size for entry in self.front]
         return (0.0, *((logs[i - 1] - logs[i]) / (sizes[i] - sizes[i - 1]) for i in range(1, len(logs))))
 
+    def formula_at(self, index: int | None = None) -> Formula:
+        """The front's formula at this index, or the pick."""
+        count = len(self.front)
+        return self.front[self.pick if index is None else whole_number("index", index, -count, count - 1)].formula
+
     def predict(self, X: Any, index: int | None = None) -> np.ndarray:
         """The values of the pick, or of the front's formula at this index."""
-        return self.front[self.pick if index is None else index].formula(X)
+        return self.formula_at(index)(X)
 
     def interval(self, X: Any, level: float = 0.95, sigma: Any = None) -> tuple[np.ndarray, np.ndarray]:
         """Bounds that hold a new observation at each row with this probability, if the pick's form is right.
@@ -76,7 +84,10 @@ class Result:
         `sigma` gives the new rows' own error bars; without it they are taken to be as noisy as the training rows.
         """
         if self.uncertainty is None:
-            raise ValueError("this result has no uncertainty: that takes the default search and more rows than constants")
+            raise ValueError(
+                "this result has no uncertainty: that takes the default search, more rows than constants, "
+                "and another loss than the logistic"
+            )
         if not 0 < level < 1:
             raise ValueError(f"level must lie between 0 and 1, not {level!r}")
         formula, predicted = self.formula, self.formula(X)
@@ -89,5 +100,79 @@ class Result:
             half[span] = self.uncertainty.half_width(formula, table, level, None if bars is None else bars[span])
         return predicted - half, predicted + half
 
+    def to_frame(self) -> Any:
+        """The front as a pandas frame, with PySR's columns complexity, loss, score and equation, and with pick."""
+        import pandas
+
+        rows = [
+            (formula.size, loss, score, str(formula), index == self.pick)
+            for index, ((formula, loss), score) in enumerate(zip(self.front, self.scores, strict=True))
+        ]
+        return pandas.DataFrame(rows, columns=["complexity", "loss", "score", "equation", "pick"])
+
+    def plot(
+        self, X: Any = None, y: Any = None, *, path: str | os.PathLike[str] | None = None, target: str | None = None
+    ) -> Any:
+        """A Matplotlib figure of the front and the pick's graph; given rows, also of its fit and its residuals.
+
+        With `path` the figure is saved and not shown. `target` is y's name on the axes.
+        """
+        from . import plots
+
+        return plots.figure(self, X, y, path, target)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as plain JSON values. It holds no training rows."""
+        front = [{"nodes": formula.to_dict()["nodes"], "loss": records.encode(loss)} for formula, loss in self.front]
+        return records.encode(self, names=list(self.formula.names), front=front)
+
+    @classmethod
+    def from_dict(cls, payload: object) -> Result:
+        """The inverse of ``to_dict``. Anything else raises ValueError."""
+        try:
+            result = records.decode(cls, payload, "the payload", front=_decoded_front(payload))
+            _check_consistent(result)
+        except ValueError as error:
+            raise ValueError(f"the saved result is damaged: {error}") from None
+        return result
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the result to a JSON file, atomically."""
+        storage.write(path, "result", self.to_dict())
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Result:
+        """Read a saved result or a checkpoint."""
+        return storage.load(path, {"result": cls.from_dict})
+
+    def __str__(self) -> str:
+        return display.text(self)
+
     def __repr__(self) -> str:
-        return f"<Result {self.formula}; R² {self.r2:.6g}, stopped by {self.stop_reason}>"
+        return f"<Result {self.formula}; {display.quality(self)}, stopped by {self.stop_reason}>"
+
+    def _repr_latex_(self) -> str:
+        return display.latex(self)
+
+
+def _decoded_front(payload: object) -> tuple[Entry, ...]:
+    match payload:
+        case {"names": names, "front": list(front)} if all(isinstance(entry, dict) for entry in front):
+            return tuple(
+                Entry(Formula.from_dict(entry | {"names": names}), records.decode(float, entry.get("loss"), "loss"))
+                for entry in front
+            )
+    raise ValueError("it needs names and a front")
+
+
+def _check_consistent(result: Result) -> None:
+    if result.pick >= len(result.front):
+        raise ValueError("its pick is not in its front")
+    if not all(a.formula.size < b.formula.size and a.loss >= b.loss for a, b in pairwise(result.front)):
+        raise ValueError("its front is out of order")
+    if not all(word.isprintable() for word in (result.algorithm, result.stop_reason, result.loss_name)):
+        raise ValueError("it has control characters in a name")
+    if (known := result.uncertainty) is not None:
+        lengths = set(map(len, (known.standard_errors, known.relative_covariance, *known.relative_covariance)))
+        if lengths != {len(result.formula.constants)} or known.degrees_of_freedom < 1 or known.noise < 0:
+            raise ValueError("its uncertainty does not belong to its pick")

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import os
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 VERSION = 1
 MAX_BYTES = 32 << 20
@@ -60,3 +63,14 @@ def read(path: str | os.PathLike[str]) -> tuple[str, dict[str, Any]]:
         case {"format": "sngp", "version": 1, "kind": str(kind), "payload": dict(payload)}:
             return kind, payload
     raise ValueError(f"{name} is damaged, or is not an sngp file")
+
+
+def load(path: str | os.PathLike[str], loaders: Mapping[str, Callable[[Any], T]]) -> T:
+    """What the loader for the file's kind makes of its payload."""
+    kind, payload = read(path)
+    if kind not in loaders:
+        raise ValueError(f"{os.fspath(path)!r} holds a saved {kind[:40]!r}, not a {' or '.join(loaders)}")
+    try:
+        return loaders[kind](payload)
+    except ValueError as error:
+        raise ValueError(f"cannot load {os.fspath(path)!r}: {error}") from None
