@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 if TYPE_CHECKING:
     from .result import Result
 
@@ -16,6 +18,11 @@ _STOPS = {
     "interrupted": "it was interrupted",
     "running": "this is a checkpoint of a longer search",
 }
+
+
+def probability(log_odds: np.ndarray) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        return 1 / (1 + np.exp(-log_odds))
 
 
 def quality(result: Result) -> str:

@@ -1,12 +1,13 @@
 """The `sngp study` command."""
 
 import json
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
+
+from .outputs import check_outputs
 
 if TYPE_CHECKING:
     from ..studies import Problem
@@ -37,7 +38,7 @@ def study(
     """Compare algorithms over many runs. With no options it reproduces the paper's Tables 1-5."""
     from .. import studies
     from ..checks import one_of
-    from ..studies import plots, statistics, tables
+    from ..studies import statistics, tables
     from ..studies.running import labelled
 
     # Mistakes are caught here, before the runs and not after them.
@@ -47,11 +48,7 @@ def study(
     compared = [one_of("--compare", label, list(algorithms)) for label, _ in labelled(compare)] if compare else []
     if compared and as_json:
         raise ValueError("--compare prints a table, so it cannot go with --json")
-    for path in (csv, plot):
-        if path is not None and (path.is_dir() or not path.parent.is_dir() or not os.access(path.parent, os.W_OK)):
-            raise ValueError(f"cannot write to {path}")
-    if plot is not None:
-        plots.check_format(plot)
+    check_outputs(map(Path, problem or ()), files=[csv], plot=plot)
 
     problems = [_problem(name, target) for name in problem or studies.PROBLEMS]
     found = studies.study(problems, algorithms, runs=runs, max_time=max_time, n_jobs=jobs, random_state=seed)

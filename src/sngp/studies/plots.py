@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..checks import one_of
 from ..extras import require
 
 if TYPE_CHECKING:
@@ -40,12 +38,6 @@ def figure(problems: Mapping[str, Sequence[Cell]], path: str | os.PathLike[str] 
         pyplot.close(drawing)
         drawing.savefig(path)
     return drawing
-
-
-def check_format(path: Path) -> None:
-    """Refuse a file name to which no figure could be saved."""
-    formats = require("matplotlib.pyplot", "plot").FigureCanvasBase.get_supported_filetypes()
-    one_of("format of plot", path.suffix[1:].lower(), list(formats))
 
 
 def convergence(cell: Cell) -> tuple[np.ndarray, np.ndarray]:

@@ -1,0 +1,50 @@
+"""The `sngp` command. Each subcommand imports what it needs when it runs, so that all start quickly."""
+
+import io
+import sys
+import warnings
+from collections.abc import Sequence
+
+import typer
+
+from .. import __version__
+from .fit import fit
+from .models import export, predict
+from .study import study
+
+app = typer.Typer(add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
+for command in (fit, predict, export, study):
+    app.command()(command)
+
+
+@app.callback(invoke_without_command=True)
+def _start(context: typer.Context, version: bool = typer.Option(False, "--version", help="Print the version.")) -> None:
+    """Find a short formula for a table of numbers. Try: sngp fit --example"""
+    if version or context.invoked_subcommand is None:
+        print(f"sngp {__version__}" if version else context.get_help())
+        raise typer.Exit
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command and return its status. A mistake or a warning is one line on standard error."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: _say("warning", message)
+            return typer.main.get_command(app).main(arguments, "sngp", standalone_mode=False) or 0
+    except OSError as error:
+        _say("error", f"{error.filename}: {error.strerror}" if error.filename else error)
+    except (ValueError, ImportError, MemoryError) as error:
+        _say("error", str(error) or "out of memory")
+    except Exception as error:
+        if not hasattr(error, "format_message"):  # Typer does not export the class of its usage errors
+            raise
+        _say("error", error.format_message())
+        return 2
+    return 1
+
+
+def _say(kind: str, message: object) -> None:
+    line = " ".join(str(message).split("\n"))
+    print(f"sngp: {kind}: {line if line.isprintable() else repr(line)[1:-1]}", file=sys.stderr)

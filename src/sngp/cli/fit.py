@@ -1,0 +1,140 @@
+"""The `sngp fit` command."""
+
+import json
+import math
+import sys
+from contextlib import nullcontext
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from . import options
+from .outputs import check_outputs
+
+if TYPE_CHECKING:
+    from ..result import Result
+    from ..tables import Table
+
+EXAMPLE = Path(__file__).parents[1] / "examples" / "planets.csv"
+
+
+def fit(
+    table: Annotated[Path | None, Argument(help="CSV, text, XLSX or Parquet; - is standard input.")] = None,
+    example: Annotated[bool, Option("--example", help="Fit the planets' orbits instead of a table.")] = False,
+    target: Annotated[str | None, Option(metavar="COLUMN", help="The column to predict; by default the last.")] = None,
+    sigma: Annotated[str | None, Option(metavar="COLUMN", help="The column with the target's error bars.")] = None,
+    max_time: Annotated[float | None, Option(help="Search for so many seconds, not for a fixed work.")] = None,
+    max_evals: Annotated[int | None, Option(help="The budget of work. With it, a seed fixes the result.")] = None,
+    max_size: Annotated[int | None, Option(help="The most nodes in a formula.")] = None,
+    operators: Annotated[str | None, Option(help="The operators to use, such as '+ - * / sqrt'.")] = None,
+    loss: Annotated[str | None, Option(help="squared (the default), absolute, huber, relative or logistic.")] = None,
+    algorithm: Annotated[str, Option(help="hybrid, GP or a name such as SNGP_5_depthwise_moveLeft.")] = "hybrid",
+    seed: Annotated[int | None, Option(min=0, help="A seed for the search.")] = None,
+    jobs: Annotated[int, Option(help="Threads; -1 uses all cores.")] = -1,
+    template: Annotated[str | None, Option(help="Fit the constants of your formula, such as 'a*x/(b + x)'.")] = None,
+    guess: Annotated[list[str] | None, Option(help="A formula to start from. Repeatable.")] = None,
+    shape: Annotated[list[str] | None, Option(help="Such as 'rising in x on 0..10; positive'. Repeatable.")] = None,
+    unit: Annotated[list[str] | None, Option(metavar="COLUMN=UNIT", help="Such as v=m/s. Repeatable.")] = None,
+    cost: Annotated[list[str] | None, Option(metavar="OPERATOR=NUMBER", help="Such as sin=3. Repeatable.")] = None,
+    ban: Annotated[list[str] | None, Option(metavar="OUTER=INNER", help="Such as exp=exp,sin. Repeatable.")] = None,
+    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+    save: Annotated[Path | None, Option(help="Save the result to this file, for predict and export.")] = None,
+    plot: Annotated[Path | None, Option(help="Draw the front, formula, fit and residuals to this file.")] = None,
+    checkpoint: Annotated[Path | None, Option(help="Keep the result so far here; go on from it if it exists.")] = None,
+) -> None:
+    """Find a formula for one column of a table in the others."""
+    from .. import display, fitting, progress
+    from ..tables.report import listing
+
+    if example == (table is not None):
+        raise ValueError("give either a table's file or --example")
+    path = table or EXAMPLE
+    check_outputs([path], models=[save, checkpoint], plot=plot)
+    units = options.pairs("--unit", "COLUMN=UNIT", unit)
+    known: dict[str, Any] = {"template": template, "guesses": guess, "shape": "; ".join(shape or ())}
+    known |= {"costs": options.costs(cost), "bans": options.bans(ban)}
+
+    data, bars = _read(path, target, sigma)
+    known["units"] = _units(data, units)
+    for note in data.notes:
+        print(note, file=sys.stderr)
+    if checkpoint is not None and checkpoint.exists():
+        print(f"Going on from {checkpoint}", file=sys.stderr)
+    with progress.shown() if sys.stderr.isatty() else nullcontext() as callback:
+        result = fitting.fit(
+            data.X,
+            data.y,
+            names=data.names,
+            sigma=bars,
+            algorithm=algorithm,
+            operators=operators,
+            loss=loss,
+            max_size=max_size,
+            max_time=max_time,
+            max_evals=max_evals,
+            n_jobs=jobs,
+            random_state=seed,
+            checkpoint=checkpoint,
+            callback=callback,
+            **{name: value for name, value in known.items() if value},
+        )
+
+    label = data.target if data.target.isidentifier() else repr(data.target)
+    read = f"Read {len(data.y):,} rows. Target: {data.target!r}. Inputs: {listing(data.names)}"
+    try:
+        typer.echo(json.dumps(_summary(result, data)) if as_json else f"{read}\n\n{display.text(result, label)}")
+    finally:  # a closed pipe must not cost the search
+        if save is not None:
+            result.save(save)
+        if plot is not None:
+            result.plot(data.X, data.y, path=plot, target=data.target)
+    if result.stop_reason == "interrupted":
+        raise typer.Exit(130)
+
+
+def _read(path: Path, target: str | None, sigma: str | None) -> tuple["Table", Any]:
+    """The table, and apart from it the error bars. The target is by default the last of the other columns."""
+    from ..tables import read_table
+
+    if sigma is None:
+        return read_table(str(path), target), None
+    data = read_table(str(path), sigma)
+    output = data.names[-1] if target is None else _column(target, data.names)
+    inputs = [j for j, name in enumerate(data.names) if name != output]
+    if not inputs:
+        raise ValueError("--sigma needs three columns of numbers: an input, the target and its error bars")
+    y, names = data.X[:, data.names.index(output)], [data.names[j] for j in inputs]
+    return replace(data, X=data.X[:, inputs], y=y, names=names, target=output), data.y
+
+
+def _column(name: str, names: list[str]) -> str:
+    """As in a file, any letter case will do."""
+    from ..tables.report import listing
+
+    found = [name] if name in names else [other for other in names if other.casefold() == name.casefold()]
+    if len(found) != 1:
+        raise ValueError(f"{name!r} must name one of the columns {listing(names)}")
+    return found[0]
+
+
+def _units(data: "Table", given: list[tuple[str, str]]) -> dict[str, str]:
+    """The units as sngp.fit takes them, where the target is called y."""
+    if given and "y" in data.names:
+        raise ValueError("--unit cannot go with an input that is called 'y', which stands for the target; rename it")
+    columns = [*data.names, data.target]
+    units = {name if name == "y" else _column(name, columns): unit for name, unit in given}
+    return {"y" if name == data.target else name: unit for name, unit in units.items()}
+
+
+def _summary(result: "Result", data: "Table") -> dict[str, Any]:
+    return {
+        "formula": str(result.formula),
+        "r2": result.r2 if math.isfinite(result.r2) and result.loss_name != "logistic" else None,
+        "size": result.formula.size,
+        "rows": result.rows,
+        "columns": data.names,
+        "target": data.target,
+    }

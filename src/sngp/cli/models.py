@@ -1,0 +1,82 @@
+"""The commands that use a saved model: `sngp predict` and `sngp export`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from . import options
+
+if TYPE_CHECKING:
+    from ..formula import Formula
+
+Model = Annotated[Path, Argument(help="A file that --save or --checkpoint wrote.")]
+Index = Annotated[int | None, Option(help="Use this formula of the front, not the pick.")]
+
+
+def predict(
+    model: Model,
+    table: Annotated[str, Argument(help="A table with the formula's columns; - is standard input.")],
+    index: Index = None,
+    interval: Annotated[
+        float | None, Option(metavar="LEVEL", help="Add bounds that hold an observation this often, such as 0.95.")
+    ] = None,
+) -> None:
+    """Print a prediction for each row of a table, as CSV."""
+    from ..display import probability
+    from ..result import Result
+    from ..tables import read_columns
+
+    saved, formula = _load(model, index)
+    if interval is not None and not (isinstance(saved, Result) and formula is saved.formula):
+        raise ValueError("--interval is known only for the pick of a saved result")
+    data = read_columns(table, formula.variables)
+    for note in data.notes:
+        print(note, file=sys.stderr)
+    X = dict(zip(data.names, data.X.T, strict=True)) or {"": range(len(data.X))}  # a constant uses no column
+    columns = {"predicted": formula(X)}
+    if isinstance(saved, Result) and saved.loss_name == "logistic":
+        columns = {"log_odds": columns["predicted"], "probability": probability(columns["predicted"])}
+    if interval is not None:
+        columns["lower"], columns["upper"] = saved.interval(X, interval)
+    print(",".join(columns))
+    sys.stdout.writelines(",".join(map(str, row)) + "\n" for row in zip(*columns.values(), strict=True))
+    sys.stdout.flush()
+
+
+def export(
+    model: Model,
+    to: Annotated[str, Option(metavar="FORMAT", help="text, latex, sympy, python, c or spreadsheet.")] = "text",
+    index: Index = None,
+    cell: Annotated[
+        list[str] | None, Option(metavar="COLUMN=CELL", help="Where a spreadsheet has a column: v=D2. Repeatable.")
+    ] = None,
+) -> None:
+    """Print a saved model's formula in another language."""
+    from ..formula import Formula
+
+    _, formula = _load(model, index)
+    cells = dict(options.pairs("--cell", "COLUMN=CELL", cell))
+    if to.lower() == "spreadsheet":
+        print(formula.spreadsheet(cells))
+        for name in formula.variables:
+            place = Formula.parse(repr(name), formula.names).spreadsheet(cells)[1:]
+            print(f"{place} must hold {name!r}" + "; --cell moves it" * (name not in cells), file=sys.stderr)
+    elif cells:
+        raise ValueError("--cell goes with --to spreadsheet")
+    else:
+        print(formula.export(to).rstrip("\n"))
+
+
+def _load(path: Path, index: int | None) -> tuple[Any, "Formula"]:
+    """What the file holds, and the formula to use."""
+    from ..loading import load
+    from ..result import Result
+
+    saved = load(path)
+    if isinstance(saved, Result):
+        return saved, saved.formula_at(index)
+    if index is not None:
+        raise ValueError(f"--index needs a result with a front, but {path} holds one formula")
+    return saved, getattr(saved, "formula", saved)

@@ -1,0 +1,41 @@
+"""Checks of the files that a command will write, made before its work begins."""
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from .. import storage
+
+
+def check_outputs(
+    tables: Iterable[Path],
+    *,
+    models: Sequence[Path | None] = (),
+    files: Sequence[Path | None] = (),
+    plot: Path | None = None,
+) -> None:
+    """Each path must be writable, and no table that is read. A model may replace only another saved model."""
+    tables = [table for table in tables if table.exists()]
+    for path in filter(None, (*models, *files, plot)):
+        folder = Path(os.path.realpath(path)).parent
+        if path.is_dir() or not folder.is_dir():
+            raise ValueError(f"cannot write to {path}: {'it is a' if path.is_dir() else 'there is no such'} folder")
+        if not os.access(folder, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
+            raise ValueError(f"cannot write to {path}: permission denied")
+        if path.exists() and any(map(path.samefile, tables)):
+            raise ValueError(f"will not overwrite {path}: it is the table to be read")
+        if path in models and path.exists() and not _replaceable(path):
+            raise ValueError(f"will not overwrite {path}: it is not a saved model")
+    if plot is not None:
+        from ..plots import check_format
+
+        check_format(plot)
+        if os.path.realpath(plot) in map(os.path.realpath, filter(None, (*models, *files))):
+            raise ValueError(f"--plot needs a file of its own, but {plot} is named twice")
+
+
+def _replaceable(path: Path) -> bool:
+    try:
+        return path.is_file() and bool(path.stat().st_size == 0 or storage.read(path))
+    except ValueError:
+        return False

@@ -1,0 +1,115 @@
+"""What the estimators share: their parameters, a search for each target, and the views of its result."""
+
+from __future__ import annotations
+
+import sys
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from .. import progress
+from ..checks import positive_number
+from ..fitting import fit
+from ..formula import Formula
+from ..operators import Operator
+from ..result import Result
+
+#: A place in the front, one for each front, or None for the pick.
+Index = int | Sequence[int | None] | None
+
+_MOMENT = 1e-3  # seconds for a search that has none left
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class SymbolicEstimator(BaseEstimator):
+    """The fields are scikit-learn's parameters. Those that are not None go to ``sngp.fit`` under the same name."""
+
+    operators: str | Iterable[str | Operator] | None = None
+    max_time: float | None = None
+    max_evals: int | None = None
+    max_size: int | None = None
+    guesses: Sequence[str] | None = None
+    template: str | None = None
+    shape: Any = None
+    units: Mapping[str, str] | None = None
+    costs: Mapping[str, float] | None = None
+    bans: Mapping[str, Any] | None = None
+    n_jobs: int | None = 1
+    random_state: Any = None
+    warm_start: bool = False
+    verbose: int = 0
+
+    def _search(self, X: np.ndarray, targets: Sequence[np.ndarray], **options: Any) -> None:
+        """Set ``results_``, a result for each target. They share max_time, and Ctrl-C ends them all."""
+        options = {"names": getattr(self, "feature_names_in_", None)} | _given(self.get_params(deep=False) | options)
+        del options["warm_start"], options["verbose"]
+        deadline = None if self.max_time is None else time.perf_counter() + positive_number("max_time", self.max_time)
+        earlier = getattr(self, "results_", []) if self.warm_start else []
+        if earlier and len(earlier) != len(targets):
+            raise ValueError(f"warm_start needs as many targets as the last fit, {len(earlier)}, not {len(targets)}")
+        results: list[Result] = []
+        for place, y in enumerate(targets):
+            if any(result.stop_reason == "interrupted" for result in results):
+                options["max_time"] = _MOMENT
+            elif deadline is not None:
+                options["max_time"] = max((deadline - time.perf_counter()) / (len(targets) - place), _MOMENT)
+            with progress.shown() if self.verbose else nullcontext() as callback:
+                results.append(fit(X, y, warm_start=earlier[place] if earlier else None, callback=callback, **options))
+            if self.verbose:
+                print(results[-1], file=sys.stderr)
+        self.results_ = results
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "results_")
+
+    def _each(self, view: Callable[[Result, int | None], Any], index: Index = None) -> Any:
+        """A view of the only result, or a list with a view of each."""
+        check_is_fitted(self)
+        count = len(self.results_)
+        places: Any = index if np.ndim(index) else [index] * count
+        if len(places) != count:
+            raise ValueError(f"index must be one number, or one for each of the {count} fronts")
+        views = list(map(view, self.results_, places))
+        return views if count > 1 else views[0]
+
+    def _rows(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        return validate_data(self, X, reset=False)
+
+    def _values(self, X: Any, index: Index) -> np.ndarray:
+        """A value for each row; with several formulas, a column for each."""
+        rows = self._rows(X)
+        return np.transpose(self._each(lambda result, place: result.predict(rows, place), index))
+
+    @property
+    def result_(self) -> Result | list[Result]:
+        """The search's result, with uncertainty, plots and saving."""
+        return self._each(lambda result, _: result)
+
+    @property
+    def formula_(self) -> Formula | list[Formula]:
+        """The pick."""
+        return self._each(Result.formula_at)
+
+    @property
+    def equations_(self) -> Any:
+        """The front as a pandas frame: complexity, loss, score, equation and pick."""
+        return self._each(lambda result, _: result.to_frame())
+
+    def sympy(self, index: Index = None) -> Any:
+        """The pick, or the formula at this index of ``equations_``, as a SymPy expression."""
+        return self._each(lambda result, place: result.formula_at(place).sympy(), index)
+
+    def latex(self, index: Index = None) -> str | list[str]:
+        """The pick, or the formula at this index of ``equations_``, as LaTeX."""
+        return self._each(lambda result, place: result.formula_at(place).latex(), index)
+
+
+def _given(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}

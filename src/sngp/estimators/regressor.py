@@ -1,0 +1,47 @@
+"""SNGPRegressor."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import MultiOutputMixin, RegressorMixin
+from sklearn.utils.validation import validate_data
+
+from ..paper import Algorithm
+from .base import Index, SymbolicEstimator
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class SNGPRegressor(MultiOutputMixin, RegressorMixin, SymbolicEstimator):
+    """Finds a short formula for each target. The parameters are those of ``sngp.fit``, except for two.
+
+    With ``warm_start``, a fit goes on from the last one's front. ``verbose`` shows progress and then the front.
+    After a fit, ``formula_`` is the pick, ``equations_`` the front and ``result_`` the whole result. With several
+    targets each is a list, and the targets share ``max_time``.
+    """
+
+    algorithm: str | Algorithm = "hybrid"
+    loss: str | Callable[..., Any] | None = None
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        sigma: Any = None,
+        variable_names: Sequence[str] | None = None,
+    ) -> Self:
+        """Search. `sigma` is each row's error bar, and `variable_names` names the columns of an array."""
+        X, y = validate_data(self, X, y, multi_output=True, y_numeric=True)
+        if not isinstance(y, np.ndarray):
+            raise ValueError("y is sparse; pass y.toarray()")
+        self._search(X, list(y.reshape(len(y), -1).T), sample_weight=sample_weight, sigma=sigma, names=variable_names)
+        return self
+
+    def predict(self, X: Any, index: Index = None) -> np.ndarray:
+        """The values of the pick, or of the formula at this index of ``equations_``."""
+        return self._values(X, index)

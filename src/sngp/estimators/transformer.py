@@ -1,0 +1,60 @@
+"""SNGPTransformer."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ..checks import whole_number
+from ..formula import Formula
+from . import features
+from .base import SymbolicEstimator
+
+_JUDGED_ROWS = 20_000
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class SNGPTransformer(TransformerMixin, SymbolicEstimator):
+    """Finds a formula for y, and gives its additive terms as features. ``features_`` holds them as formulas.
+
+    With ``n_components`` there are at most so many, and no two correlate above 0.99. If the pick has too few terms,
+    the rest of the front supplies more. The other parameters are those of ``SNGPRegressor``, without ``algorithm``.
+    """
+
+    n_components: int | None = None
+    loss: str | Callable[..., Any] | None = None
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Search, and choose the features."""
+        count = None if self.n_components is None else whole_number("n_components", self.n_components, 1)
+        X, y = validate_data(self, X, y, y_numeric=True)
+        self._search(X, [y], sample_weight=sample_weight, n_components=None)
+        result = self.results_[0]
+        kept = np.arange(len(X)) if sample_weight is None else np.flatnonzero(np.asarray(sample_weight))
+        rows = X[kept[:: 1 + len(kept) // _JUDGED_ROWS]].astype(float)
+        own = features.terms(result.formula) if count is None else []
+        self.features_ = own or features.distinct(result, rows, count or 1) or [result.formula]
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        """A column for each of ``features_``."""
+        rows = self._rows(X)
+        return np.column_stack([feature(rows) for feature in self.features_])
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Each feature's text."""
+        check_is_fitted(self)
+        if input_features is None:
+            return np.array([str(feature) for feature in self.features_], dtype=object)
+        names = OneToOneFeatureMixin.get_feature_names_out(self, input_features)  # checks them against the fit's
+        return np.array([str(Formula(feature.nodes, names)) for feature in self.features_], dtype=object)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags

@@ -1,0 +1,173 @@
+"""Pictures of a result. Each function but `figure` draws on the Matplotlib axes that it is given."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .checks import one_of, row_values
+from .display import probability
+from .extras import require
+from .formula import Formula, inputs
+from .nodes import Apply, Constant, Node, Variable
+
+if TYPE_CHECKING:
+    from .result import Result
+
+_MAX_POINTS = 5000
+_SIGNS = {
+    "add": "+", "sub": "−", "neg": "−", "mul": "×", "div": "÷", "pow": "^", "powi": "^", "square": "^2", "cube": "^3",
+}  # fmt: skip
+
+
+def figure(result: Result, X: Any, y: Any, path: str | os.PathLike[str] | None, target: str | None) -> Any:
+    """The front and the pick's graph; given rows, also the fit and the residuals."""
+    if (X is None) != (y is None):
+        raise ValueError("pass both X and y, or neither")
+    pyplot = require("matplotlib.pyplot", "plot")
+    rows = 1 if X is None else 2
+    drawing, axes = pyplot.subplots(rows, 2, figsize=(12, 4.5 * rows), squeeze=False, layout="constrained")
+    try:
+        front(axes[0, 0], result)
+        graph(axes[0, 1], result.formula)
+        if X is not None:
+            target = target or str(getattr(y, "name", None) or "y")
+            fit(axes[1, 0], result, X, y, target)
+            residuals(axes[1, 1], result, X, y)
+    except BaseException:
+        pyplot.close(drawing)
+        raise
+    if path is not None:
+        pyplot.close(drawing)
+        drawing.savefig(path)
+    return drawing
+
+
+def check_format(path: Path) -> None:
+    """Refuse a file name to which no figure could be saved."""
+    formats = require("matplotlib.backend_bases", "plot").FigureCanvasBase.get_supported_filetypes()
+    one_of("format of plot", path.suffix[1:].lower(), list(formats))
+
+
+def front(axes: Any, result: Result) -> None:
+    """Loss against size, with the pick marked."""
+    sizes, losses = np.array([(entry.formula.size, entry.loss) for entry in result.front]).T
+    axes.step(sizes, losses, "o-", where="post")
+    axes.plot(result.formula.size, result.loss, "*", color="C3", markersize=16, label="pick", clip_on=False)
+    if losses[-1] > 0:
+        axes.set_yscale("log" if losses[0] > 10 * losses[-1] else "linear")
+    axes.set(title="Front", xlabel="size", ylabel=_literal(f"{result.loss_name} loss"))
+    axes.locator_params("x", integer=True, min_n_ticks=1)
+    axes.legend(loc="upper right")
+
+
+def fit(axes: Any, result: Result, X: Any, y: Any, target: str = "y") -> None:
+    """The data and the curve if the pick uses one column, otherwise predicted against observed."""
+    formula, (observed, predicted, shown) = result.formula, _points(result, X, y)
+    if len(formula.variables) == 1:
+        name = formula.variables[0]
+        x = inputs.select(X, formula.names, [formula.names.index(name)])[0][name].astype(float)
+        grid = np.union1d(np.linspace(x.min(), x.max(), 400), x[shown])
+        _scatter(axes, x[shown], observed, label="data")
+        axes.plot(grid, _expected(result, {name: grid}), color="C3", label="formula")
+        axes.set(title="Fit", xlabel=_literal(name), ylabel=_literal(target))
+        axes.legend()
+    else:
+        _scatter(axes, observed, predicted)
+        axes.axline((observed[0], observed[0]), slope=1, color="C3")
+        axes.set(title="Fit", xlabel=_literal(f"observed {target}"), ylabel=_literal(f"predicted {target}"))
+
+
+def residuals(axes: Any, result: Result, X: Any, y: Any) -> None:
+    """What the pick misses, against what it predicts."""
+    observed, predicted, _ = _points(result, X, y)
+    _scatter(axes, predicted, observed - predicted)
+    axes.axhline(0, color="C3")
+    axes.set(title="Residuals", xlabel="predicted", ylabel="observed − predicted")
+
+
+def graph(axes: Any, formula: Formula) -> None:
+    """The nodes, with the root on top. A shared operation is drawn once, and a leaf for each use."""
+    nodes = _with_own_leaves(formula)
+    across, down = _layout(nodes)
+    scale = min(1, 12 / (across.max() + 1), 13 / (down.max() + 1)) ** 0.6
+    for node, x, y in zip(nodes, across, down, strict=True):
+        for operand in node.operands if isinstance(node, Apply) else ():
+            axes.plot([x, across[operand]], [y, down[operand]], color="0.6", linewidth=1)
+        colour = {Apply: "white", Variable: "#cfe2f3", Constant: "#fce5cd"}[type(node)]
+        box = {"boxstyle": "round", "facecolor": colour, "edgecolor": "0.5"}
+        axes.text(x, y, _label(node, formula.names), ha="center", va="center", fontsize=max(10 * scale, 4), bbox=box)
+    axes.set(title="Formula (numbers rounded)", xlim=(-0.7, across.max() + 0.7), ylim=(down.max() + 0.5, -0.5))
+    axes.set_axis_off()
+
+
+def _with_own_leaves(formula: Formula) -> list[Node]:
+    """The same graph, with each leaf just before each node that uses it."""
+    nodes: list[Node] = []
+    moved: dict[int, int] = {}
+
+    def place(position: int) -> int:
+        if position not in moved:
+            nodes.append(formula.nodes[position])
+        return moved.get(position, len(nodes) - 1)
+
+    for position, node in enumerate(formula.nodes):
+        if isinstance(node, Apply):
+            nodes.append(Apply(node.operator, tuple(map(place, node.operands))))
+            moved[position] = len(nodes) - 1
+    return nodes or list(formula.nodes)
+
+
+def _layout(nodes: list[Node]) -> tuple[np.ndarray, np.ndarray]:
+    """Leaves stand side by side in the order of the text, and each operation stands over its operands."""
+    operands = [node.operands if isinstance(node, Apply) else () for node in nodes]
+    across, down = np.full(len(nodes), -1.0), np.zeros(len(nodes))
+    waiting, leaves = [len(nodes) - 1], 0
+    while waiting:
+        position = waiting[-1]
+        if unplaced := [operand for operand in operands[position] if across[operand] < 0]:
+            waiting.append(unplaced[0])
+        elif operands[waiting.pop()]:
+            across[position] = across[list(operands[position])].mean()
+        else:
+            across[position], leaves = leaves, leaves + 1
+    for position in reversed(range(len(nodes))):
+        for operand in operands[position]:
+            down[operand] = max(down[operand], down[position] + 1)
+    return across, down
+
+
+def _label(node: Node, names: tuple[str, ...]) -> str:
+    if isinstance(node, Variable):
+        name = names[node.column]
+        return _literal(name if len(name) <= 16 else name[:15] + "…")
+    if isinstance(node, Constant):
+        return "π" if node.value == np.pi else f"{node.value:.4g}"
+    return _literal(_SIGNS.get(node.operator.name, node.operator.name))
+
+
+def _literal(text: str) -> str:
+    """Matplotlib would typeset what stands between dollar signs."""
+    return (text if text.isprintable() else repr(text)).replace("$", r"\$")
+
+
+def _expected(result: Result, X: Any) -> np.ndarray:
+    """The pick in y's units: as a probability, where it gives the log-odds."""
+    values = result.predict(X)
+    return probability(values) if result.loss_name == "logistic" else values
+
+
+def _points(result: Result, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Observed and predicted values in as many rows as a picture can show, and those rows."""
+    predicted = _expected(result, X)
+    observed = row_values("y", y, len(predicted))
+    shown = np.random.default_rng(0).choice(len(observed), min(len(observed), _MAX_POINTS), replace=False)
+    return observed[shown].astype(float), predicted[shown], shown
+
+
+def _scatter(axes: Any, x: np.ndarray, y: np.ndarray, label: str | None = None) -> None:
+    few = len(x) <= 200
+    axes.scatter(x, y, s=24 if few else 8, alpha=0.9 if few else 0.4, linewidths=0, label=label)
