@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 if TYPE_CHECKING:
-    from .result import Result
+    from .result import NamedConstant, Result
 
 _STOPS = {
     "exact": "the fit is exact",
@@ -15,6 +15,7 @@ _STOPS = {
     "max_time": "the time is up",
     "target": "the target fitness is reached",
     "callback": "the callback asked for it",
+    "converged": "the template is fitted",
     "interrupted": "it was interrupted",
     "running": "this is a checkpoint of a longer search",
 }
@@ -27,7 +28,9 @@ def probability(log_odds: np.ndarray) -> np.ndarray:
 
 def quality(result: Result) -> str:
     """R² says nothing about a formula for the log-odds."""
-    return f"logistic loss {result.loss:.6g}" if result.loss_name == "logistic" else f"R² {result.r2:.6g}"
+    if result.loss_name == "logistic":
+        return f"logistic loss {result.loss:.6g}"
+    return f"R² {result.r2:.{12 if result.r2 > 0.99999 else 6}g}"
 
 
 def text(result: Result, target: str = "y") -> str:
@@ -41,10 +44,19 @@ def text(result: Result, target: str = "y") -> str:
         lines[-1] += f", chi-square {result.chi2:.4g}"
     if (known := result.uncertainty) is not None:
         lines.append(f"Expected error on new rows: {known.expected_error:.3g} (root mean square)")
-        if pairs := list(zip(result.formula.constants, known.standard_errors, strict=True)):
+        if not result.constants and (pairs := list(zip(result.formula.constants, known.standard_errors, strict=True))):
             lines.append("Constants: " + ", ".join(f"{value!r} ± {error:.2g}" for value, error in pairs))
+    if result.constants:
+        lines.append("Constants: " + ", ".join(map(_constant, result.constants)))
+    lines += result.notes
     lines.append(f"Stopped after {result.seconds:.2f} s: {_STOPS.get(result.stop_reason, result.stop_reason)}")
     return "\n".join(lines)
+
+
+def _constant(constant: NamedConstant) -> str:
+    name = f"{constant.name} = " if constant.name else ""
+    error = "" if constant.standard_error is None else f" ± {constant.standard_error:.2g}"
+    return f"{name}{constant.value!r}{error} {constant.unit or ''}".rstrip()
 
 
 def latex(result: Result) -> str:

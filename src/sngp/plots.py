@@ -56,12 +56,13 @@ def front(axes: Any, result: Result) -> None:
     """Loss against size, with the pick marked."""
     sizes, losses = np.array([(entry.formula.size, entry.loss) for entry in result.front]).T
     axes.step(sizes, losses, "o-", where="post")
-    axes.plot(result.formula.size, result.loss, "*", color="C3", markersize=16, label="pick", clip_on=False)
+    axes.plot(result.formula.size, result.loss, "*", color="C3", markersize=16)
+    axes.annotate("pick", (result.formula.size, result.loss), (6, 8), textcoords="offset points", color="C3")
     if losses[-1] > 0:
         axes.set_yscale("log" if losses[0] > 10 * losses[-1] else "linear")
     axes.set(title="Front", xlabel="size", ylabel=_literal(f"{result.loss_name} loss"))
     axes.locator_params("x", integer=True, min_n_ticks=1)
-    axes.legend(loc="upper right")
+    axes.margins(0.08)
 
 
 def fit(axes: Any, result: Result, X: Any, y: Any, target: str = "y") -> None:
@@ -90,17 +91,18 @@ def residuals(axes: Any, result: Result, X: Any, y: Any) -> None:
 
 
 def graph(axes: Any, formula: Formula) -> None:
-    """The nodes, with the root on top. A shared operation is drawn once, and a leaf for each use."""
+    """The nodes, from the root on the left. Each leaf has a row of its own, and a shared operation is drawn once."""
     nodes = _with_own_leaves(formula)
-    across, down = _layout(nodes)
-    scale = min(1, 12 / (across.max() + 1), 13 / (down.max() + 1)) ** 0.6
-    for node, x, y in zip(nodes, across, down, strict=True):
+    rows, depths = _layout(nodes)
+    font = np.clip(min(190 / (rows.max() + 1), 120 / (depths.max() + 1)), 3, 11)
+    for node, x, y in zip(nodes, depths, rows, strict=True):
         for operand in node.operands if isinstance(node, Apply) else ():
-            axes.plot([x, across[operand]], [y, down[operand]], color="0.6", linewidth=1)
+            axes.plot([x, depths[operand]], [y, rows[operand]], color="0.6", linewidth=1)
         colour = {Apply: "white", Variable: "#cfe2f3", Constant: "#fce5cd"}[type(node)]
-        box = {"boxstyle": "round", "facecolor": colour, "edgecolor": "0.5"}
-        axes.text(x, y, _label(node, formula.names), ha="center", va="center", fontsize=max(10 * scale, 4), bbox=box)
-    axes.set(title="Formula (numbers rounded)", xlim=(-0.7, across.max() + 0.7), ylim=(down.max() + 0.5, -0.5))
+        box = {"boxstyle": "round,pad=0.2", "facecolor": colour, "edgecolor": "0.5"}
+        anchor = "center" if isinstance(node, Apply) else "left"
+        axes.text(x, y, _label(node, formula.names), ha=anchor, va="center", fontsize=font, bbox=box)
+    axes.set(title="Formula (numbers rounded)", xlim=(-0.5, 1.2 * depths.max() + 0.7), ylim=(rows.max() + 0.6, -0.6))
     axes.set_axis_off()
 
 
@@ -122,22 +124,22 @@ def _with_own_leaves(formula: Formula) -> list[Node]:
 
 
 def _layout(nodes: list[Node]) -> tuple[np.ndarray, np.ndarray]:
-    """Leaves stand side by side in the order of the text, and each operation stands over its operands."""
+    """Each node's row and depth. Leaves follow the order of the text, and an operation lies between its operands."""
     operands = [node.operands if isinstance(node, Apply) else () for node in nodes]
-    across, down = np.full(len(nodes), -1.0), np.zeros(len(nodes))
+    rows, depths = np.full(len(nodes), -1.0), np.zeros(len(nodes))
     waiting, leaves = [len(nodes) - 1], 0
     while waiting:
         position = waiting[-1]
-        if unplaced := [operand for operand in operands[position] if across[operand] < 0]:
+        if unplaced := [operand for operand in operands[position] if rows[operand] < 0]:
             waiting.append(unplaced[0])
         elif operands[waiting.pop()]:
-            across[position] = across[list(operands[position])].mean()
+            rows[position] = rows[list(operands[position])].mean()
         else:
-            across[position], leaves = leaves, leaves + 1
+            rows[position], leaves = leaves, leaves + 1
     for position in reversed(range(len(nodes))):
         for operand in operands[position]:
-            down[operand] = max(down[operand], down[position] + 1)
-    return across, down
+            depths[operand] = max(depths[operand], depths[position] + 1)
+    return rows, depths
 
 
 def _label(node: Node, names: tuple[str, ...]) -> str:

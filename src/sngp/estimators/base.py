@@ -72,7 +72,7 @@ class SymbolicEstimator(BaseEstimator):
         """A view of the only result, or a list with a view of each."""
         check_is_fitted(self)
         count = len(self.results_)
-        places: Any = index if np.ndim(index) else [index] * count
+        places = list(index) if isinstance(index, Iterable) else [index] * count
         if len(places) != count:
             raise ValueError(f"index must be one number, or one for each of the {count} fronts")
         views = list(map(view, self.results_, places))

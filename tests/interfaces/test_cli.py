@@ -1,0 +1,163 @@
+import io
+import json
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import sngp
+from sngp import fitting
+from sngp.cli import main
+
+FORMATS = Path(__file__).parents[1] / "formats"
+TABLE = "name,a,b,Area\n" + "".join(f"row{a},{a},{a * 7 % 5 + 1},{a * (a * 7 % 5 + 1)}\n" for a in range(1, 13))
+FIT = ("fit", "--max-evals", "100000", "--seed", "0")
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Runs the command in a folder with a table and two models, and gives (status, output, error)."""
+    monkeypatch.chdir(tmp_path)
+    Path("t.csv").write_text(TABLE)
+    for kind in "result", "formula":
+        Path(f"{kind}.json").write_bytes((FORMATS / f"{kind}-1.json").read_bytes())
+    return lambda *arguments: (main(arguments), *capsys.readouterr())
+
+
+@pytest.fixture
+def calls(monkeypatch):
+    """The options of each search, which ends as if by Ctrl-C."""
+    seen, real = [], fitting.fit
+
+    def fit(X, y, **options):
+        seen.append(options | {"y": y})
+        return replace(real(X, y, max_evals=1, names=options["names"]), stop_reason="interrupted")
+
+    monkeypatch.setattr(fitting, "fit", fit)
+    return seen
+
+
+def test_fit_predict_and_export(run):
+    status, out, err = run(*FIT, "t.csv", "--save", "m.json", "--plot", "m.png")
+    assert (status, err) == (0, "Left out column 'name': text, such as 'row1'\n")
+    assert out.startswith("Read 12 rows. Target: 'Area'. Inputs: 'a', 'b'\n") and "\nArea = a*b\n" in out
+    assert Path("m.png").read_bytes().startswith(b"\x89PNG")
+
+    Path("new.csv").write_text("B;A\n2;1,5\n;3\n4;5\n")
+    status, out, err = run("predict", "m.json", "new.csv")
+    assert (status, out) == (0, "predicted\n3.0\nnan\n20.0\n") and "NaN or infinite on 1 of 3 rows" in err
+    assert run("export", "m.json", "--to", "c")[1].strip() == sngp.load("m.json").formula.c().strip()
+    assert run("export", "m.json", "--to", "spreadsheet", "--cell", "b=D2")[1:] == (
+        "=A2*D2\n",
+        "A2 must hold 'a'; --cell moves it\nD2 must hold 'b'\n",
+    )
+
+
+def test_json(run):
+    found = json.loads(run(*FIT, "t.csv", "--json", "--target", "A")[1])
+    assert found == {"formula": "Area/b", "r2": 1, "size": 3, "rows": 12, "columns": ["b", "Area"], "target": "a"}
+
+
+def test_predict_by_index_and_with_an_interval(run):
+    Path("new.csv").write_text("mass (kg)\n1\n2\n")
+    saved = sngp.load("result.json")
+    found = pd.read_csv(io.StringIO(run("predict", "result.json", "new.csv", "--interval", "0.9")[1]))
+    assert found[["lower", "upper"]].T.values == pytest.approx(np.array(saved.interval({"mass (kg)": [1, 2]}, 0.9)))
+    assert run("predict", "result.json", "new.csv", "--index", "0")[1] == "predicted\n10.4805\n10.4805\n"
+
+
+def test_log_odds(run):
+    Path("t.csv").write_text("x,ill\n" + "".join(f"{x},{int(x + x % 3 * 4 > 20)}\n" for x in range(40)))
+    assert json.loads(run(*FIT, "t.csv", "--loss", "logistic", "--json", "--save", "m.json")[1])["r2"] is None
+    found = pd.read_csv(io.StringIO(run("predict", "m.json", "t.csv")[1]))
+    assert found.probability.values == pytest.approx(1 / (1 + np.exp(-found.log_odds.values)))
+
+
+@pytest.mark.parametrize("target", [(), ("--target", "B")])
+def test_error_bars_are_neither_input_nor_target(run, calls, target):
+    run("fit", "t.csv", "--sigma", "area", *target)
+    assert (calls[0]["names"], calls[0]["y"][0], calls[0]["sigma"][1]) == (["a"], 3, 10)
+
+
+def test_what_the_user_knows_is_passed_only_when_given(run, calls):
+    run("fit", "t.csv")
+    line = "--guess a --guess b --shape positive --shape bounded --unit A=m --unit area=m^2 --cost sin=3 --template k*a"
+    run("fit", "t.csv", *line.split(), "--ban", "exp=exp,log", "--ban", "exp=sin")
+    assert {name: value for name, value in calls[1].items() if name not in calls[0]} == {
+        "guesses": ["a", "b"],
+        "shape": "positive; bounded",
+        "units": {"a": "m", "y": "m^2"},
+        "costs": {"sin": 3},
+        "bans": {"exp": ["exp", "log", "sin"]},
+        "template": "k*a",
+    }
+
+
+def test_ctrl_c_keeps_the_best_so_far(run, calls):
+    status, out, _ = run("fit", "t.csv", "--save", "result.json")
+    assert status == 130 and f"Area = {sngp.load('result.json').formula}" in out
+
+
+def test_a_checkpoint_is_resumed(run):
+    run(*FIT, "t.csv", "--checkpoint", "c.json")
+    _, out, err = run("fit", "t.csv", "--checkpoint", "c.json", "--max-evals", "1")
+    assert "Area = a*b" in out and "Going on from c.json" in err
+
+
+def test_progress_shows_on_a_terminal_and_is_erased(run, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    _, out, err = run(*FIT, "--example")
+    assert "% " in err and err.endswith("\r\x1b[K") and "\x1b" not in out
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("fit", "table's file or --example"),
+        ("fit t.csv --example", "table's file or --example"),
+        ("fit none.csv", "none.csv: No such file"),
+        ("fit t.csv --max-tim 1", "--max-time"),
+        ("fit t.csv --max-time soon", "Invalid value for '--max-time'"),
+        ("fit t.csv --target c", "no column 'c'"),
+        ("fit t.csv --sigma a --target a", "must name one of the columns 'b', 'Area'"),
+        ("fit t.csv --unit m", "COLUMN=UNIT"),
+        ("fit t.csv --cost sin=dear", "not a number"),
+        ("fit t.csv --save ./t.csv", "it is the table"),
+        ("fit t.csv --checkpoint t.csv", "it is the table"),
+        ("fit --example --save t.csv", "not a saved model"),
+        ("fit t.csv --save none/m.json", "no such folder"),
+        ("fit t.csv --save .", "it is a folder"),
+        ("fit t.csv --plot p.doc", "format of plot 'doc'"),
+        ("fit t.csv --plot p.png --save p.png", "named twice"),
+        ("study --problem t.csv --csv t.csv", "it is the table"),
+        ("predict t.csv result.json", "not an sngp file"),
+        ("predict result.json t.csv", "no column 'mass (kg)'"),
+        ("predict formula.json t.csv --interval 0.9", "pick of a saved result"),
+        ("export formula.json --index 0", "holds one formula"),
+        ("export result.json --index 2", "from -2 to 1"),
+        ("export result.json --to cobol", "unknown format"),
+        ("export result.json --cell t=A1", "--to spreadsheet"),
+        ("fti", "No such command"),
+    ],
+)
+def test_a_mistake_gets_one_line_before_any_search(run, calls, line, message):
+    status, out, err = run(*line.split())
+    assert status and not out and not calls and Path("t.csv").read_text() == TABLE
+    assert err.startswith("sngp: error: ") and message in err and err.count("\n") == 1
+
+
+def test_help_and_version(run):
+    assert "predict" in run()[1] and "--sigma" in run("fit", "-h")[1]
+    assert run("--version") == (0, f"sngp {sngp.__version__}\n", "")
+
+
+def test_a_piped_table_is_fitted_without_heavy_imports():
+    command = [sys.executable, "-X", "importtime", "-m", "sngp", *FIT, "-", "--json"]
+    done = subprocess.run(command, input=TABLE, capture_output=True, text=True, check=True)
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert json.loads(done.stdout)["formula"] == "a*b"
+    assert "numpy" in imported and imported.isdisjoint(["sklearn", "scipy", "pandas", "sympy", "matplotlib", "rich"])

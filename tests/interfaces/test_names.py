@@ -1,0 +1,87 @@
+"""Columns' names and containers, from the fit to each output."""
+
+import ast
+import re
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import sympy
+
+import sngp
+from sngp import Formula, SNGPRegressor
+
+QUICK = {"max_evals": 500_000, "random_state": 0}
+
+
+def frame(*names):
+    return pd.DataFrame(np.random.default_rng(0).uniform(1, 3, (60, len(names))), columns=names)
+
+
+def test_names_that_sympy_knows_stay_plain_symbols():
+    X = frame("N", "S", "I", "E", "beta", "gamma", "lambda")
+    y = X.beta * X.S * X.I / X.N
+    model = SNGPRegressor(**QUICK).fit(X, y)
+    beta, S, I, N = sympy.symbols("beta S I N")  # noqa: E741
+    assert model.sympy() == sympy.sympify(model.formula_.export("sympy")) == beta * S * I / N
+    exported = {}
+    exec(model.formula_.python(), exported)
+    assert exported["formula"](X.to_numpy()) == pytest.approx(y.to_numpy())
+
+
+def test_similar_names_stay_distinct_and_are_matched():
+    X = frame("mass (kg)", "a b", "a_b", "T [°C]")
+    y = X["mass (kg)"] * X["a b"] / X["a_b"] * X["T [°C]"]
+    model, reordered = SNGPRegressor(**QUICK).fit(X, y), X.iloc[:, ::-1]
+    assert {symbol.name for symbol in model.sympy().free_symbols} == set(X)
+    assert model.result_.predict(reordered) == pytest.approx(y.to_numpy())
+    with pytest.raises(ValueError, match="same order"):
+        model.predict(reordered)
+    for predict in model.predict, model.result_.predict:
+        with pytest.raises(ValueError, match="a_b"):
+            predict(X.drop(columns="a_b"))
+
+
+@pytest.mark.parametrize("name", ['it\'s "q"', "a\nb", "*/ c", "$x^$", "=1+1", "<b>x", "\x1b[2J"])
+def test_a_name_stays_text(name, tmp_path):
+    X = frame(name)
+    result = sngp.fit(X, 2 * X[name], **QUICK)
+    formula, plain = result.formula, Formula(result.formula.nodes, ["x"])
+    assert Formula.parse(str(formula)).variables == (name,)
+    assert ast.dump(ast.parse(formula.python())) == ast.dump(ast.parse(plain.python()))
+    assert re.sub("//.*", "", formula.c()) == re.sub("//.*", "", plain.c())
+    assert formula.spreadsheet() == plain.spreadsheet()
+    assert all(map(str.isprintable, str(result).split("\n"))) and repr(name) in str(result)
+    assert "<b>" not in result.to_frame().to_html() + result._repr_latex_()
+    assert result._repr_latex_().replace(r"\$", "").count("$") == 4
+
+
+def test_every_container_gives_the_same_model():
+    X = np.random.default_rng(0).integers(1, 9, (40, 2))
+    y = 1.7 * X[:, 0] / X[:, 1] + np.random.default_rng(1).normal(0, 0.05, 40)
+    frozen = X.astype(float)
+    frozen.flags.writeable = False
+    tables = [X, X.tolist(), frozen, np.repeat(frozen, 2, axis=1)[:, ::2], pl.DataFrame(X, ["x0", "x1"], orient="row")]
+    targets = [y.tolist(), pd.Series(y), pd.DataFrame({"y": y}), y[:, None], pl.Series(y)]
+    options = QUICK | {"max_evals": 30_000}
+    expected = sngp.fit(frozen, y, **options)
+    for table, target in zip(tables, targets, strict=True):
+        model = SNGPRegressor(**options).fit(table, target)
+        assert model.result_.front == sngp.fit(table, target, **options).front == expected.front
+        assert model.predict(table).tolist() == expected.predict(X).tolist()
+
+
+def test_weights():
+    x = np.linspace(1, 4, 35)[:, None]
+    weights = np.arange(35) < 30
+    y = np.where(weights, 2 * x[:, 0], 1e6)
+    assert str(SNGPRegressor(**QUICK).fit(x, y, weights).formula_) == "2*x0"
+    with pytest.raises(ValueError, match="negative in row 30"):
+        SNGPRegressor(**QUICK).fit(x, y, weights - 0.5)
+
+
+def test_the_listed_loss_is_weighted():
+    X, weights = frame("a", "b"), np.arange(60) % 4
+    model = SNGPRegressor(max_size=3, **QUICK).fit(X[["a"]], X.a + X.b, weights)
+    assert model.result_.loss == pytest.approx(np.average((model.predict(X[["a"]]) - X.a - X.b) ** 2, weights=weights))
