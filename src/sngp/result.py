@@ -23,6 +23,19 @@ class Entry(NamedTuple):
     loss: float
 
 
+@dataclass(frozen=True)
+class NamedConstant:
+    """A number in the pick."""
+
+    #: Its name in the template, if there was one.
+    name: str | None
+    value: float
+    #: None for a fixed number, and where the result has no uncertainty.
+    standard_error: float | None
+    #: Empty for a pure number; None if no units were given.
+    unit: str | None
+
+
 @dataclass(frozen=True, repr=False)
 class Result:
     """A front of formulas from short to accurate, the pick among them, and how the search went."""
@@ -32,7 +45,7 @@ class Result:
     #: The place of the pick in the front.
     pick: int
     algorithm: str
-    #: "exact", "budget", "max_time", "target", "callback" or "interrupted"; "running" in a checkpoint.
+    #: "exact", "budget", "max_time", "target", "callback", "interrupted" or "converged"; "running" in a checkpoint.
     stop_reason: str
     #: The loss that the front lists. The paper's algorithms minimise "absolute".
     loss_name: str
@@ -51,6 +64,10 @@ class Result:
     uncertainty: Uncertainty | None = None
     #: The pick's Σ((y - predicted)/sigma)², if sigma was given.
     chi2: float | None = None
+    #: With a template or units: the pick's free constants, and then its fixed numbers that carry units.
+    constants: tuple[NamedConstant, ...] = ()
+    #: What the user should know, such as that a guess was left out.
+    notes: tuple[str, ...] = ()
 
     @property
     def formula(self) -> Formula:
@@ -170,7 +187,8 @@ def _check_consistent(result: Result) -> None:
         raise ValueError("its pick is not in its front")
     if not all(a.formula.size < b.formula.size and a.loss >= b.loss for a, b in pairwise(result.front)):
         raise ValueError("its front is out of order")
-    if not all(word.isprintable() for word in (result.algorithm, result.stop_reason, result.loss_name)):
+    labels = [text or "" for constant in result.constants for text in (constant.name, constant.unit)]
+    if not "".join([result.algorithm, result.stop_reason, result.loss_name, *labels, *result.notes]).isprintable():
         raise ValueError("it has control characters in a name")
     if (known := result.uncertainty) is not None:
         lengths = set(map(len, (known.standard_errors, known.relative_covariance, *known.relative_covariance)))
