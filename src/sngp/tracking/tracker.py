@@ -1,0 +1,180 @@
+"""The Tracker class."""
+
+from __future__ import annotations
+
+import math
+import os
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .. import storage
+from ..checks import column_names, positive_number, seed_words, whole_number
+from ..formula import Formula, inputs
+from ..nodes import Constant
+from ..operators import OPERATORS, Operator, resolve
+from ..search import hybrid
+from ..search.data import Data
+from ..search.state import Rules
+from . import records
+from .learning import learn
+from .seeking import Seeker
+from .state import Change, State
+from .window import Batch, middle
+
+DEFAULT_EVALS = 150_000
+MIN_BATCH = 20
+MAX_BATCH = 200
+_SEARCH_SHARE = 0.85  # of max_time; the rest is for judging what the search found
+
+
+class Tracker:
+    """Follows a formula for y in the columns of X, as rows arrive and the law behind them changes.
+
+    :param max_evals: The search's budget of work in one update. With it a seed fixes every result.
+    :param max_time: Seconds for one update. It replaces the default budget of work.
+    :param operators: The operators that formulas may use, such as ``"+ - * / sqrt"``.
+    :param max_size: The most nodes in a printed formula.
+    :param names: The columns' names. By default those of the first frame or dict, or else x0, x1 and so on.
+    :param random_state: A seed.
+    """
+
+    def __init__(
+        self,
+        *,
+        max_evals: int | None = None,
+        max_time: float | None = None,
+        operators: str | Iterable[str | Operator] | None = None,
+        max_size: int | None = None,
+        names: Sequence[str] | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self._max_evals = None if max_evals is None else whole_number("max_evals", max_evals, 1)
+        self._max_time = None if max_time is None else positive_number("max_time", max_time)
+        self._rules = Rules(
+            hybrid.DEFAULT_OPERATORS if operators is None else resolve(operators),
+            hybrid.DEFAULT_MAX_SIZE if max_size is None else whole_number("max_size", max_size, 1, hybrid.MAX_SIZE),
+        )
+        self._names = None if names is None else (names,) if isinstance(names, str) else tuple(map(str, names))
+        self._seed = seed_words(random_state, 1)[0]
+        self._state: State | None = None
+
+    def update(self, X: Any, y: Any) -> Change | None:
+        """Learn from a batch, or from one row and its number. Returns the change that this made, if any.
+
+        Rows wait until there are 20. If the rows are refused, or the call is interrupted, the tracker is as it was.
+        """
+        deadline = time.perf_counter() + _SEARCH_SHARE * (self._max_time or math.inf)
+        names, rows = self._checked(X, y)
+        before = self._state or State(names, Batch(np.empty((0, len(names))), np.empty(0)))
+        if (count := len(rows.y)) > MAX_BATCH:
+            rows = rows.take(np.linspace(0, count - 1, MAX_BATCH).astype(int))
+        batch = Batch(*(np.concatenate(parts, dtype=float) for parts in zip(before.waiting, rows, strict=True)))
+        state = replace(before, waiting=batch, rows=before.rows + count)
+        if len(batch.y) >= MIN_BATCH:
+            budget = self._max_evals or (math.inf if self._max_time else DEFAULT_EVALS)
+            seek = Seeker(names, self._rules, self._seed + state.rows, budget, deadline)
+            state = learn(replace(state, waiting=batch.take(slice(0))), batch, seek)
+        self._state, self._names = state, names
+        return None if state.changes is before.changes else state.changes[-1]
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The formula's value for each row of a table, or for one row."""
+        formula = self.formula
+        return formula([X] if len(formula.names) > 1 and np.ndim(X) == 1 else X)
+
+    @property
+    def formula(self) -> Formula:
+        """The law, with the constants expected in the next batch. Until the first batch is full, the median of y."""
+        if self._state is None:
+            raise ValueError("the tracker has no formula yet: give it rows with update(X, y)")
+        if self._state.course is None:
+            return Formula([Constant(middle(self._state.waiting.y), True)], self._state.names)
+        return self._state.course.formula
+
+    @property
+    def names(self) -> tuple[str, ...] | None:
+        """The columns' names, once they are known."""
+        return self._names
+
+    @property
+    def changes(self) -> tuple[Change, ...]:
+        """The last thousand changes, oldest first."""
+        return self._state.changes if self._state else ()
+
+    @property
+    def rows(self) -> int:
+        """How many rows the tracker has been given."""
+        return self._state.rows if self._state else 0
+
+    @property
+    def error(self) -> float | None:
+        """The root mean square error on the last batch, as predicted before it was learnt. None until the second."""
+        return self._state.error if self._state else None
+
+    @property
+    def noise(self) -> float | None:
+        """The deviation of the recent rows about the law, without outliers. None until the first batch."""
+        return self._state.course.noise if self._state and self._state.course else None
+
+    @property
+    def drifting(self) -> bool:
+        """Whether the constants have been moving."""
+        return bool(self._state and self._state.course and self._state.course.drifting)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The tracker as plain JSON values."""
+        for operator in self._rules.operators:
+            if OPERATORS.get(operator.name) != operator:
+                raise ValueError(f"cannot save the operator {operator.name!r}: a saved file holds no code; use pickle")
+        options = {
+            "max_evals": self._max_evals,
+            "max_time": self._max_time,
+            "operators": [operator.name for operator in self._rules.operators],
+            "max_size": self._rules.max_size,
+            "names": self._names and list(self._names),
+        }
+        return {"options": options, "seed": self._seed, "state": self._state and records.encode(self._state)}
+
+    @classmethod
+    def from_dict(cls, payload: Any) -> Tracker:
+        """The inverse of ``to_dict``. Anything else raises ValueError."""
+        try:
+            tracker = cls(**payload["options"])
+            tracker._seed = whole_number("seed", payload["seed"], 0)
+            if payload["state"] is not None:
+                tracker._state = records.decode(payload["state"])
+                tracker._names = tracker._state.names
+        except (ValueError, TypeError, LookupError, OverflowError) as error:
+            raise ValueError(f"the saved tracker is damaged: {error}") from None
+        return tracker
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the tracker to a JSON file, atomically."""
+        storage.write(path, "tracker", self.to_dict())
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Tracker:
+        """Read a saved tracker. It goes on as the one that was saved would have."""
+        return storage.load(path, {"tracker": cls.from_dict})
+
+    def __repr__(self) -> str:
+        return f"<Tracker {self.formula}; {self.rows:,} rows>" if self._state else "<Tracker without rows>"
+
+    def _checked(self, X: Any, y: Any) -> tuple[tuple[str, ...], Batch]:
+        """The names, and the rows with their columns in that order."""
+        names = self._names
+        # The first frame is renamed by `names`, unless it already has some of them.
+        if isinstance(X, Mapping) or (hasattr(X, "columns") and (self._state or set(names or ()) & set(X.columns))):
+            names = names or tuple(map(str, X))
+            columns, _ = inputs.select(X, names, range(len(names)))
+            X = np.transpose(list(columns.values()))
+        elif np.ndim(y) == 0 and np.ndim(X) < 2:
+            X = np.reshape(X, (1, -1))
+        data = Data(X, [y] if np.ndim(y) == 0 else y)
+        if names is not None and len(names) != data.X.shape[1]:
+            raise ValueError(f"X has {data.X.shape[1]} columns, but the tracker has {len(names)}")
+        return column_names(X, data.X.shape[1], names), Batch(data.X, data.y)
