@@ -9,11 +9,13 @@ if TYPE_CHECKING:
     from .estimators import SNGPClassifier, SNGPRegressor, SNGPTransformer
     from .fitting import Progress, fit
     from .formula import Formula
+    from .knowledge.shapes import Shape
     from .loading import load
     from .operators import Operator
     from .paper import GP, SNGP
     from .result import Entry, Result
     from .studies import study
+    from .tracking import Tracker
 
 __version__ = "0.1.0"
 
@@ -30,6 +32,8 @@ _HOMES = {
     "SNGPClassifier": "estimators",
     "SNGPRegressor": "estimators",
     "SNGPTransformer": "estimators",
+    "Shape": "knowledge.shapes",
+    "Tracker": "tracking",
     "fit": "fitting",
     "instruction_set": "_kernels",
     "instruction_sets": "_kernels",
@@ -50,6 +54,8 @@ __all__ = [
     "SNGPClassifier",
     "SNGPRegressor",
     "SNGPTransformer",
+    "Shape",
+    "Tracker",
     "fit",
     "instruction_set",
     "instruction_sets",

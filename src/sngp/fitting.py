@@ -1,43 +1,30 @@
-"""sngp.fit: checks its input, runs the chosen algorithm and presents what it found."""
+"""sngp.fit: checks its input, and runs the chosen algorithm."""
 
 from __future__ import annotations
 
 import math
 import os
 import time
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from . import paper
 from .checks import column_names, positive_number, seed_words, whole_number
 from .formula import Formula
-from .nodes import Node, Variable
+from .job import Job, Progress, result_of
+from .knowledge.columns import renamed
 from .operators import Operator, resolve
 from .result import Entry, Result
 from .search import hybrid
 from .search.data import Data
-from .search.finish import finish
-from .search.measures import Fit, measure
-from .search.state import Rules, Search
-from .search.uncertainty import assess
+from .search.measures import measure
+from .search.state import Rules
 
-_CALLBACK_SECONDS = 0.05
-_CHECKPOINT_SECONDS = 5.0
-_HASTY_FINISH_SECONDS = 0.1
+if TYPE_CHECKING:
+    from .knowledge.shapes import Shape
 
-
-@dataclass(frozen=True)
-class Progress:
-    """What a callback is told."""
-
-    seconds: float
-    evaluations: int
-    #: The share of the budget that is spent.
-    fraction: float
-    #: The likeliest pick so far, not yet polished, and its mean loss on the rows that the search sees.
-    formula: Formula
-    loss: float
+_PUBLISHED = "the published algorithms do not take it"
 
 
 def fit(
@@ -45,7 +32,7 @@ def fit(
     y: Any,
     *,
     algorithm: str | paper.Algorithm = "hybrid",
-    operators: str | Iterable[str | Operator] | None = None,
+    operators: str | Iterable[str | Operator | Callable[..., Any]] | None = None,
     max_size: int | None = None,
     max_time: float | None = None,
     max_evals: int | None = None,
@@ -53,6 +40,13 @@ def fit(
     sample_weight: Any = None,
     sigma: Any = None,
     validation: tuple[Any, Any] | None = None,
+    template: str | None = None,
+    bounds: Mapping[str, tuple[float | None, float | None]] | None = None,
+    guesses: Iterable[str | Formula] | None = None,
+    shape: str | Shape | Iterable[str | Shape] | None = None,
+    units: Mapping[str, Any] | None = None,
+    costs: Mapping[str, float] | None = None,
+    bans: Mapping[str, Iterable[str]] | None = None,
     names: Sequence[str] | None = None,
     n_jobs: int | None = 1,
     random_state: Any = None,
@@ -65,7 +59,7 @@ def fit(
     :param X: A table of numbers: an array, a list of rows, or a pandas or Polars frame.
     :param y: One number for each row.
     :param algorithm: "hybrid", the default search; or a published one, by name or as an SNGP or GP configuration.
-    :param operators: The operators that formulas may use, such as ``"+ - * / sqrt"``.
+    :param operators: The operators that formulas may use, such as ``"+ - * / sqrt"``. A list may hold functions too.
     :param max_size: The most nodes in a printed formula: 60 by default, and at most 150.
     :param max_time: Seconds for the whole fit. It replaces the default budget of work.
     :param max_evals: The budget of work, in evaluations of a node on 64 rows. With it a seed fixes the result.
@@ -73,6 +67,13 @@ def fit(
     :param sample_weight: How much each row counts.
     :param sigma: Each row's error bar. Rows then count with 1/sigma², and the result has a chi-square.
     :param validation: Rows (X, y) that are not fitted, and that choose the pick.
+    :param template: A formula such as ``"a*x/(b + x)"``. Its named constants are fitted, and nothing is searched.
+    :param bounds: For a template's constants, such as ``{"b": (0, None)}``.
+    :param guesses: Formulas from which the search starts. The result's notes tell of any that was left out.
+    :param shape: What every formula must obey, such as ``"rising in x on 0..10; positive"``.
+    :param units: Each column's unit, and the target's under "y". Only consistent formulas are returned.
+    :param costs: What an operator adds to a formula's complexity, such as ``{"sin": 3}``. The default is 1.
+    :param bans: The operators that may not stand inside another, such as ``{"exp": ["exp", "log"]}``.
     :param names: The columns' names. By default a frame's own, or else x0, x1 and so on.
     :param n_jobs: Threads; -1 uses all cores.
     :param random_state: A seed.
@@ -82,89 +83,67 @@ def fit(
     """
     started = time.perf_counter()
     deadline = started + (math.inf if max_time is None else positive_number("max_time", max_time))
+    searching = {"max_size": max_size, "validation": validation, "warm_start": warm_start, "checkpoint": checkpoint}
+    searching |= {"guesses": guesses, "costs": costs, "bans": bans}
+    if template is None and bounds is not None:
+        raise ValueError("bounds are for the constants of a template, and there is none")
     if not (isinstance(algorithm, str) and algorithm.lower() == "hybrid"):
-        _refuse(max_size=max_size, max_evals=max_evals, loss=loss, sigma=sigma, validation=validation)
-        _refuse(warm_start=warm_start, checkpoint=checkpoint)
+        _refuse(_PUBLISHED, max_evals=max_evals, loss=loss, sigma=sigma, **searching)
+        _refuse(_PUBLISHED, template=template, shape=shape, units=units)
         data = Data(X, y, sample_weight, loss="absolute")
         names = column_names(X, data.X.shape[1], names)
         return _fit_published(_published(algorithm, operators), data, names, max_time, random_state, started)
 
     data = Data(X, y, sample_weight, sigma, "squared" if loss is None else loss)
     names = column_names(X, data.X.shape[1], names)
-    rules = Rules(
-        hybrid.DEFAULT_OPERATORS if operators is None else resolve(operators),
-        hybrid.DEFAULT_MAX_SIZE if max_size is None else whole_number("max_size", max_size, 1, hybrid.MAX_SIZE),
-    )
+    rules = _rules(operators, max_size, costs, bans)
+    _check_own(rules.operators, data)
     budget = hybrid.DEFAULT_EVALS if max_time is None else math.inf
     if max_evals is not None:
         budget = whole_number("max_evals", max_evals, 1)
+    seed = seed_words(random_state, 1)[0]
+    if template is not None:
+        from .knowledge.fitted import fit_template
+
+        _refuse("a template does not take it", **searching)
+        return fit_template(template, bounds, shape, units, rules.operators, data, names, seed, started, deadline)
+
     earlier = _earlier_results(warm_start, checkpoint)
-    seed = seed_words(random_state, 1)[0] + sum(result.evaluations for result in earlier)  # so no round is repeated
-    guesses = [_renamed(entry.formula, names) for result in earlier for entry in result.front]
-    held_out = _held_out(validation, names, data)
-    job = _Job(hybrid.start(data, seed, rules, guesses), data, names, held_out, started, deadline, budget)
+    seed += sum(result.evaluations for result in earlier)  # so no round is repeated
+    known = [renamed(entry.formula, names, "the earlier result") for result in earlier for entry in result.front]
+    terms = data, names, _held_out(validation, names, data), started, deadline, budget
+    if guesses is None and shape is None and units is None:
+        return Job(hybrid.start(data, seed, rules, known), *terms).run(n_jobs, callback, checkpoint)
+
+    from .knowledge.constraints import Constraints
+    from .knowledge.informed import InformedJob
+
+    constraints = Constraints(shape, units, data, names)
+    job = InformedJob(hybrid.start(data, seed, constraints.added_to(rules), known), *terms, constraints, guesses)
     return job.run(n_jobs, callback, checkpoint)
 
 
-@dataclass
-class _Job:
-    """A fit by the default search, under way."""
+def _rules(operators: Any, max_size: int | None, costs: Any, bans: Any) -> Rules:
+    chosen = hybrid.DEFAULT_OPERATORS if operators is None else resolve(operators)
+    size = hybrid.DEFAULT_MAX_SIZE if max_size is None else whole_number("max_size", max_size, 1, hybrid.MAX_SIZE)
+    if costs is None and bans is None:
+        return Rules(chosen, size)
 
-    search: Search
-    data: Data
-    names: tuple[str, ...]
-    validation: Data | None
-    started: float
-    deadline: float
-    budget: float
+    from .knowledge.structure import banned, priced
 
-    def run(self, n_jobs: int | None, callback: Callable[[Progress], object] | None, checkpoint: Any) -> Result:
-        next_call = next_save = self.started
+    return Rules(priced(chosen, {} if costs is None else costs), size, banned(chosen, {} if bans is None else bans))
 
-        def after_round() -> object:
-            nonlocal next_call, next_save
-            now = time.perf_counter()
-            if checkpoint is not None and now >= next_save:
-                self.result("running", now + 0.1 * (now - self.started)).save(checkpoint)
-                next_save = now + _CHECKPOINT_SECONDS + 10 * (time.perf_counter() - now)
-            if callback is None or now < next_call:
-                return False
-            next_call = now + _CALLBACK_SECONDS
-            return callback(self.progress(now - self.started))
 
-        reason = hybrid.run(self.search, self.data, self.budget, self.deadline, n_jobs, after_round)
-        hurry = time.perf_counter() + _HASTY_FINISH_SECONDS if reason == "interrupted" else math.inf
-        result = self.result(reason, hurry)
-        if checkpoint is not None:
-            result.save(checkpoint)
-        return result
+def _check_own(operators: Iterable[Operator], data: Data) -> None:
+    for operator in operators:
+        if operator.function is not None:
+            from .knowledge.own import check_operator
 
-    def progress(self, seconds: float) -> Progress:
-        problem, best = self.search.problem, self.search.ranked()[0]
-        fraction = max(self.search.work / self.budget, seconds / (self.deadline - self.started))
-        formula = Formula(problem.worker().written(best.model), self.names)
-        return Progress(seconds, int(self.search.work), min(fraction, 1), formula, best.loss * problem.sample.unit)
+            check_operator(operator)
+    if isinstance(data.loss.kind, Operator):
+        from .knowledge.own import check_loss
 
-    def result(self, stop_reason: str, deadline: float) -> Result:
-        search, data = self.search, self.data
-        front, pick = finish(search, data, self.names, self.validation, min(deadline, self.deadline))
-        formula, measured, _ = front[pick]
-        uncertainty = assess(formula, search.problem.sample.head(4096), data, measured.squared_error)
-        return Result(
-            front=tuple(Entry(one.formula, one.fit.loss) for one in front),
-            pick=pick,
-            algorithm="hybrid",
-            stop_reason=stop_reason,
-            loss_name=data.loss.name,
-            r2=_r2(measured),
-            rows=data.count,
-            evaluations=int(search.work),
-            seconds=time.perf_counter() - self.started,
-            history=tuple(search.history),
-            paper_size=formula.distinct_nodes,
-            uncertainty=uncertainty,
-            chi2=None if data.sigma is None else measured.squared_error * measured.weight * data.heaviest,
-        )
+        check_loss(data.loss.kind, data.take(slice(16)).y, data.loss.spread)
 
 
 def _earlier_results(warm_start: Result | None, checkpoint: str | os.PathLike[str] | None) -> list[Result]:
@@ -174,16 +153,6 @@ def _earlier_results(warm_start: Result | None, checkpoint: str | os.PathLike[st
     if checkpoint is not None and os.path.exists(checkpoint):
         earlier.append(Result.load(checkpoint))
     return earlier
-
-
-def _renamed(formula: Formula, names: tuple[str, ...]) -> list[Node]:
-    """An earlier formula's nodes, with its columns found by name among these."""
-    if missing := [name for name in formula.variables if name not in names]:
-        raise ValueError(f"the earlier result uses the column {missing[0]!r}, which X does not have")
-    return [
-        Variable(names.index(formula.names[node.column])) if isinstance(node, Variable) else node
-        for node in formula.nodes
-    ]
 
 
 def _held_out(validation: Any, names: tuple[str, ...], data: Data) -> Data | None:
@@ -201,10 +170,10 @@ def _held_out(validation: Any, names: tuple[str, ...], data: Data) -> Data | Non
     return held_out
 
 
-def _refuse(**options: Any) -> None:
+def _refuse(why: str, **options: Any) -> None:
     for name, value in options.items():
         if value is not None:
-            raise ValueError(f"{name} is an option of the default search; the published algorithms do not take it")
+            raise ValueError(f"{name} is an option of the default search; {why}")
 
 
 def _published(algorithm: Any, operators: Any) -> paper.Algorithm:
@@ -217,26 +186,20 @@ def _published(algorithm: Any, operators: Any) -> paper.Algorithm:
 def _fit_published(
     algorithm: paper.Algorithm, data: Data, names: tuple[str, ...], max_time: float | None, seed: Any, started: float
 ) -> Result:
+    _check_own(resolve(algorithm.operators), data)
     X, y, _, weights = data.take(slice(None))
     run = algorithm.run(X, y, weights * data.heaviest, max_time=max_time, random_state=seed)
     formula = Formula(run.nodes, names)
     measured = measure(formula, data.blocks(), data.loss)
-    return Result(
-        front=(Entry(formula, measured.loss),),
-        pick=0,
+    return result_of(
+        [Entry(formula, measured.loss)],
+        0,
+        measured,
+        data,
+        started,
         algorithm=algorithm.name,
         stop_reason=run.stop_reason,
-        loss_name=data.loss.name,
-        r2=_r2(measured),
-        rows=data.count,
         evaluations=run.evaluations,
-        seconds=time.perf_counter() - started,
         history=run.history,
         paper_size=run.size,
     )
-
-
-def _r2(measured: Fit) -> float:
-    if measured.variance > 0:
-        return 1 - measured.squared_error / measured.variance
-    return float(measured.squared_error == 0)

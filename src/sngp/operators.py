@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import inspect
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 #: How tightly a piece of text holds together, loosest first.
@@ -37,6 +38,15 @@ class Forms(NamedTuple):
     size: int = 1
 
 
+class Breaks(NamedTuple):
+    """The values of an operand at which an operator turns, or has poles."""
+
+    first: float = 0.0
+    period: float = math.inf
+    poles: bool = False
+    operand: int = 0
+
+
 @dataclass(frozen=True)
 class Operator:
     """A function of one or two numbers that a formula may use."""
@@ -61,6 +71,36 @@ class Operator:
     function: Any = None
     #: How the operator is printed and exported.
     forms: Forms = field(default=Forms(), compare=False, repr=False)
+    #: The derivative by each operand, as a formula of a and b. Without it no shape can be proved.
+    slopes: tuple[str, ...] = field(default=(), repr=False)
+    #: Between these the operator is monotone in each operand.
+    breaks: Breaks | None = field(default=None, repr=False)
+    #: The result's unit, as an exponent for each operand's. With one for two operands, their units must be alike;
+    #: with none, the operands must be pure numbers.
+    degrees: tuple[float, ...] = field(default=(), repr=False)
+
+    @classmethod
+    def of(
+        cls, function: Any, name: str | None = None, *, arity: int | None = None, cost: float = 1.0, **forms: Any
+    ) -> Operator:
+        """A user's own operator, from a function of one or two arrays or from a ``scipy.LowLevelCallable``.
+
+        `forms` are templates for the exports, such as ``c="erf($a)"``.
+        """
+        label = name or str(getattr(getattr(function, "function", function), "__name__", ""))
+        return cls(label, arity or _arity(function), cost, odds=1, function=function, forms=Forms(**forms))
+
+
+def _arity(function: Any) -> int:
+    if isinstance(function, tuple):  # a LowLevelCallable
+        return getattr(function, "signature", "").count(",") + 1
+    try:
+        return getattr(function, "nin", 0) or sum(
+            parameter.default is parameter.empty and parameter.kind <= parameter.POSITIONAL_OR_KEYWORD
+            for parameter in inspect.signature(function).parameters.values()
+        )
+    except (TypeError, ValueError):
+        raise ValueError(f"cannot tell how many operands {function!r} takes; use Operator.of(..., arity=)") from None
 
 
 def _sign(template: str, level: int, *needs: int, latex: Form | None = None) -> Forms:
@@ -113,8 +153,46 @@ _ABS = _call("abs", r"\left|$a\right|", c="fabs($a)", sympy="Abs($a)")
 
 _POSITIVE = (0.0, math.inf)
 
+_AT_ZERO = Breaks()
+_SIGN, _SIGN_OF_GAP = "tanh(1e300*a)", "tanh(1e300*(a - b))"
+_POWER_SLOPES = ("b*a**(b - 1)", "a**b*log(a)")
+
+#: Each operator's slopes, breaks and degrees.
+_CALCULUS: dict[str, tuple[Any, ...]] = {
+    "add": (("1", "1"), None, (1,)),
+    "sub": (("1", "-1"), None, (1,)),
+    "mul": (("b", "a"), None, (1, 1)),
+    "div": (("1/b", "-a/b**2"), Breaks(poles=True, operand=1), (1, -1)),
+    "pdiv": ((), None, (1, -1)),
+    "neg": (("-1",), None, (1,)),
+    "square": (("2*a",), _AT_ZERO, (2,)),
+    "cube": (("3*a**2",), None, (3,)),
+    "sqrt": (("0.5/sqrt(a)",), None, (1 / 2,)),
+    "cbrt": (("1/3/cbrt(a)**2",), None, (1 / 3,)),
+    "pow": (_POWER_SLOPES, _AT_ZERO, ()),  # a constant exponent is the degree
+    "powi": (_POWER_SLOPES, _AT_ZERO, ()),
+    "exp": (("exp(a)",), None, ()),
+    "log": (("1/a",), None, ()),
+    "sin": (("cos(a)",), Breaks(math.pi / 2, math.pi), ()),
+    "cos": (("-sin(a)",), Breaks(0, math.pi), ()),
+    "tan": (("1 + tan(a)**2",), Breaks(math.pi / 2, math.pi, poles=True), ()),
+    "tanh": (("1 - tanh(a)**2",), None, ()),
+    "arcsin": (("1/sqrt(1 - a**2)",), None, ()),
+    "arccos": (("-1/sqrt(1 - a**2)",), None, ()),
+    "arctan": (("1/(1 + a**2)",), None, ()),
+    "abs": ((_SIGN,), _AT_ZERO, (1,)),
+    "min": ((f"(1 - {_SIGN_OF_GAP})/2", f"(1 + {_SIGN_OF_GAP})/2"), None, (1,)),
+    "max": ((f"(1 + {_SIGN_OF_GAP})/2", f"(1 - {_SIGN_OF_GAP})/2"), None, (1,)),
+}
+
+
+def _with_calculus(operator: Operator) -> Operator:
+    slopes, breaks, degrees = _CALCULUS[operator.name]
+    return replace(operator, slopes=slopes, breaks=breaks, degrees=degrees)
+
+
 OPERATORS: dict[str, Operator] = {
-    operator.name: operator
+    operator.name: _with_calculus(operator)
     for operator in (
         Operator("add", 2, odds=5, forms=_sign("$a + $b", SUM, SUM, PRODUCT)),
         Operator("sub", 2, odds=0, forms=_sign("$a - $b", SUM, SUM, PRODUCT)),
@@ -160,18 +238,24 @@ _ALIASES = {
 SPELLINGS = OPERATORS | {alias: OPERATORS[name] for alias, name in _ALIASES.items()}
 
 
-def resolve(operators: str | Iterable[str | Operator]) -> tuple[Operator, ...]:
-    """The operators with these names or signs, each once. A string may list several."""
-    if isinstance(operators, str):
-        operators = operators.replace(",", " ").split()
-    found = {}
-    for operator in operators:
-        if not isinstance(operator, Operator):
-            name = str(operator).lower()
-            if name not in SPELLINGS:
-                raise ValueError(f"unknown operator {operator!r}; choose from {', '.join(OPERATORS)}")
-            operator = SPELLINGS[name]
-        found[operator.name] = operator
+def resolve(operators: str | Iterable[str | Operator | Callable[..., Any]]) -> tuple[Operator, ...]:
+    """The operators with these names or signs, each once. A string may list several; a function is a user's own."""
+    found: dict[str, Operator] = {}
+    for item in [operators] if isinstance(operators, str) else operators:
+        for operator in map(_resolved, item.replace(",", " ").split() if isinstance(item, str) else [item]):
+            if found.get(operator.name, operator).function is not operator.function:
+                raise ValueError(f"two different operators are named {operator.name!r}")
+            found[operator.name] = operator
     if not found:
         raise ValueError("operators is empty; name at least one")
     return tuple(found.values())
+
+
+def _resolved(operator: Any) -> Operator:
+    if isinstance(operator, Operator):
+        return operator
+    if callable(operator) or hasattr(operator, "signature"):
+        return Operator.of(operator)
+    if str(operator).lower() not in SPELLINGS:
+        raise ValueError(f"unknown operator {operator!r}; choose from {', '.join(OPERATORS)}")
+    return SPELLINGS[operator.lower()]

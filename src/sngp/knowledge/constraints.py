@@ -1,0 +1,73 @@
+"""Shapes and units as the search and the result need them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from .._program import Program
+from ..formula import Formula
+from ..nodes import Constant, Node
+from ..result import NamedConstant
+from ..search.data import Data
+from ..search.state import Rules
+from ..search.uncertainty import Uncertainty
+from . import shapes
+from .dimensions import carried
+from .regions import regions
+from .units import Units
+
+
+class Constraints:
+    def __init__(self, shape: Any, units: Any, data: Data, names: tuple[str, ...]) -> None:
+        self.names = names
+        self.regions = [] if shape is None else regions(shapes.read(shape, names), data, names)
+        self.units = None if units is None else Units(units, names)
+        self._verdicts: dict[Formula, str | None] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_verdicts": {}}
+
+    def added_to(self, rules: Rules) -> Rules:
+        return rules._replace(admits=self.admits) if self.regions or self.units else rules
+
+    def admits(self, nodes: Sequence[Node]) -> bool:
+        """A quick test, which may let a formula pass that `objection` refuses."""
+        if self.regions:
+            program = Program(nodes)
+            if not all(region.seems_right(program) for region in self.regions):
+                return False
+        return self.units is None or carried(nodes, self.units) is not None
+
+    def holds(self, nodes: Sequence[Node]) -> bool:
+        return self.objection(nodes) is None
+
+    def objection(self, nodes: Sequence[Node]) -> str | None:
+        """Why a formula may not be returned."""
+        formula = Formula(nodes, self.names)
+        if formula not in self._verdicts:
+            self._verdicts[formula] = self._objection(formula.nodes)
+        return self._verdicts[formula]
+
+    def _objection(self, nodes: Sequence[Node]) -> str | None:
+        if self.units is not None and carried(nodes, self.units) is None:
+            return "its units are not consistent"
+        for region in self.regions:
+            if not region.seems_right(Program(nodes)):
+                return f"it is not {region.shape}"
+            if not region.holds(nodes):
+                return f"it cannot be shown to be {region.shape}"
+        return None
+
+    def named_constants(
+        self, formula: Formula, uncertainty: Uncertainty | None, names: Sequence[str] = ()
+    ) -> tuple[NamedConstant, ...]:
+        """The free constants, and then the fixed numbers that carry units."""
+        numbers = {i: node for i, node in enumerate(formula.nodes) if isinstance(node, Constant)}
+        free, given = [i for i in numbers if numbers[i].free], self.units
+        units = [] if given is None else [(i, given.text(row)) for i, row in carried(formula.nodes, given) or ()]
+        listed = [(i, dict(units).get(i, None if given is None else "")) for i in free]
+        listed += [(i, unit) for i, unit in units if i not in free]
+        labels = {i: name if name.isprintable() else repr(name) for i, name in zip(free, names, strict=False)}
+        errors = dict(zip(free, uncertainty.standard_errors if uncertainty else (), strict=False))
+        return tuple(NamedConstant(labels.get(i), numbers[i].value, errors.get(i), unit) for i, unit in listed)

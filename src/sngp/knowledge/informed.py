@@ -1,0 +1,75 @@
+"""The default search, under the user's shapes and units and from the user's guesses."""
+
+from __future__ import annotations
+
+import math
+import time
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ..job import Job
+from ..nodes import Constant
+from ..result import Result
+from ..search.finish import Finished, finish
+from ..search.state import Problem, Search
+from .constraints import Constraints
+from .groups import Groups
+from .guesses import offer
+
+_PROOF_SECONDS = 0.2
+
+
+@dataclass
+class InformedJob(Job):
+    """The search asks only the quick test. Proofs are for its likeliest pick after each round, and for the front."""
+
+    constraints: Constraints
+    guesses: Any
+
+    def __post_init__(self) -> None:
+        search, constraints = self.search, self.constraints
+        level = search.problem.sample.centre
+        for region in constraints.regions:  # the best constant may lie outside the bounds
+            level = min(max(level, region.shape.low), region.shape.high)
+        search.adopt([[Constant(level)]] if not search.front else [])
+        self.notes = [] if self.guesses is None else offer(self.guesses, search, self.data, constraints, self.deadline)
+        self.groups = None if constraints.units is None else Groups(search, constraints.units)
+        self._prune(search, 1)
+
+    def search_deadline(self) -> float:
+        return self.deadline - min(
+            0.1 * (self.deadline - self.started), _PROOF_SECONDS * bool(self.constraints.regions)
+        )
+
+    def between_rounds(self, deadline: float) -> None:
+        if self.groups is not None:
+            self.groups.keep_pace(deadline, self.budget)
+        self._prune(self.search, 1)
+
+    def finished(self, deadline: float) -> tuple[list[Finished], int]:
+        problem = self.search.problem
+        strict = replace(
+            self.search, problem=Problem(problem.sample, problem.rules._replace(admits=self.constraints.holds))
+        )
+        self._prune(strict, None, deadline)
+        front, pick = finish(strict, self.data, self.names, self.validation, deadline)
+        if not all(self.constraints.holds(one.formula.nodes) for one in front):  # the constant of last resort
+            raise ValueError("no formula that complies with the shape was found, not even a constant")
+        return front, pick
+
+    def result(self, stop_reason: str, deadline: float) -> Result:
+        result, constraints, notes = super().result(stop_reason, deadline), self.constraints, list(self.notes)
+        constrained = constraints.regions or constraints.units
+        if constrained and stop_reason != "exact" and not any(formula.variables for formula, _ in result.front):
+            notes.append("No formula was found that complies and beats a constant.")
+        named = () if constraints.units is None else constraints.named_constants(result.formula, result.uncertainty)
+        return replace(result, constants=named, notes=tuple(notes))
+
+    def _prune(self, search: Search, count: int | None, deadline: float = math.inf) -> None:
+        """Take models off the front until the `count` likeliest picks hold. Past the deadline, none more is proved."""
+        worker, held = self.search.problem.worker(), set[bytes]()
+        while doubtful := [kept.model for kept in search.ranked()[:count] if kept.model not in held]:
+            if (not held or time.perf_counter() < deadline) and self.constraints.holds(worker.written(doubtful[0])):
+                held.add(doubtful[0])
+            else:
+                search.front = {slot: kept for slot, kept in search.front.items() if kept.model != doubtful[0]}

@@ -1,0 +1,44 @@
+"""Costs of operators, and bans on nesting them."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from ..operators import SPELLINGS, Operator
+
+_MAX_COST = 100
+
+
+def priced(operators: tuple[Operator, ...], costs: Any) -> tuple[Operator, ...]:
+    if not isinstance(costs, Mapping):
+        raise ValueError(f"costs must map operators to numbers, such as {{'sin': 3}}, not {costs!r}")
+    by_name = {_name(key, operators, "costs"): cost for key, cost in costs.items()}
+    for name, cost in by_name.items():
+        if not isinstance(cost, numbers.Real) or not 0 <= float(cost) <= _MAX_COST:
+            raise ValueError(f"the cost of {name!r} must be a number from 0 to {_MAX_COST}, not {cost!r}")
+    return tuple(replace(operator, cost=float(by_name.get(operator.name, operator.cost))) for operator in operators)
+
+
+def banned(operators: tuple[Operator, ...], bans: Any) -> tuple[tuple[str, str], ...]:
+    """(outer, inner) pairs of names."""
+    if not isinstance(bans, Mapping) or not all(isinstance(inner, Iterable) for inner in bans.values()):
+        raise ValueError(
+            f"bans must map an operator to those not allowed in it, such as {{'exp': 'exp'}}, not {bans!r}"
+        )
+    return tuple(
+        (_name(outer, operators, "bans"), _name(name, operators, "bans"))
+        for outer, inner in bans.items()
+        for name in (inner.replace(",", " ").split() if isinstance(inner, str) else inner)
+    )
+
+
+def _name(key: Any, operators: tuple[Operator, ...], option: str) -> str:
+    names = [operator.name for operator in operators]
+    if key in names:
+        return key
+    if str(key).lower() not in SPELLINGS:
+        raise ValueError(f"{option} names the unknown operator {key!r}; choose from {', '.join(names)}")
+    return SPELLINGS[key.lower()].name
