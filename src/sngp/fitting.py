@@ -83,8 +83,8 @@ def fit(
     """
     started = time.perf_counter()
     deadline = started + (math.inf if max_time is None else positive_number("max_time", max_time))
-    searching = {"max_size": max_size, "validation": validation, "warm_start": warm_start, "checkpoint": checkpoint}
-    searching |= {"guesses": guesses, "costs": costs, "bans": bans}
+    searching: dict[str, Any] = {"max_size": max_size, "guesses": guesses, "costs": costs, "bans": bans}
+    searching |= {"validation": validation, "warm_start": warm_start, "checkpoint": checkpoint}
     if template is None and bounds is not None:
         raise ValueError("bounds are for the constants of a template, and there is none")
     if not (isinstance(algorithm, str) and algorithm.lower() == "hybrid"):
@@ -108,6 +108,8 @@ def fit(
         _refuse("a template does not take it", **searching)
         return fit_template(template, bounds, shape, units, rules.operators, data, names, seed, started, deadline)
 
+    if checkpoint is not None and any(operator.function is not None for operator in rules.operators):
+        raise ValueError("a checkpoint holds no code, so it cannot be used with an operator of your own")
     earlier = _earlier_results(warm_start, checkpoint)
     seed += sum(result.evaluations for result in earlier)  # so no round is repeated
     known = [renamed(entry.formula, names, "the earlier result") for result in earlier for entry in result.front]
@@ -161,7 +163,7 @@ def _held_out(validation: Any, names: tuple[str, ...], data: Data) -> Data | Non
     if not isinstance(validation, tuple | list) or len(validation) != 2:
         raise ValueError("validation must be a pair (X, y)")
     try:
-        held_out = Data(*validation, loss=data.loss)
+        held_out = Data(validation[0], validation[1], loss=data.loss)
     except ValueError as error:
         raise ValueError(f"in validation, {error}") from None
     own = column_names(validation[0], held_out.X.shape[1])
@@ -186,7 +188,7 @@ def _published(algorithm: Any, operators: Any) -> paper.Algorithm:
 def _fit_published(
     algorithm: paper.Algorithm, data: Data, names: tuple[str, ...], max_time: float | None, seed: Any, started: float
 ) -> Result:
-    _check_own(resolve(algorithm.operators), data)
+    _check_own(getattr(algorithm, "operators", ()), data)
     X, y, _, weights = data.take(slice(None))
     run = algorithm.run(X, y, weights * data.heaviest, max_time=max_time, random_state=seed)
     formula = Formula(run.nodes, names)

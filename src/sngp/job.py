@@ -102,6 +102,7 @@ class Job:
 
 def result_of(front: Sequence[Entry], pick: int, measured: Fit, data: Data, started: float, **fields: Any) -> Result:
     """`measured` is of the pick, and `fields` are the Result's that depend on the algorithm."""
+    fields.setdefault("paper_size", front[pick].formula.distinct_nodes)
     exact = float(measured.squared_error == 0)
     return Result(
         front=tuple(front),
@@ -111,5 +112,5 @@ def result_of(front: Sequence[Entry], pick: int, measured: Fit, data: Data, star
         rows=data.count,
         seconds=time.perf_counter() - started,
         chi2=None if data.sigma is None else measured.squared_error * measured.weight * data.heaviest,
-        **{"paper_size": front[pick].formula.distinct_nodes} | fields,
+        **fields,
     )

@@ -24,7 +24,7 @@ def builtin(operator: Operator) -> str | None:
 def identity(node: Node) -> Hashable:
     """What makes nodes equal. As plain tuples they would not tell 0.0 from -0.0."""
     if isinstance(node, Apply):
-        return node.operator.name, node.operator.function, node.operands
+        return node.operator.name, id(node.operator.function), node.operands  # a compiled function has no hash
     if isinstance(node, Constant):
         return node.value.hex(), node.free
     return node.column

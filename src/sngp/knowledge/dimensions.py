@@ -38,7 +38,10 @@ def carried(nodes: Sequence[Node], units: Units) -> list[tuple[int, np.ndarray]]
     """
     free = [i for i, node in enumerate(nodes) if isinstance(node, Constant) and node.free]
     uses = [i for node in nodes if isinstance(node, Apply) for i in node.operands] + [len(nodes) - 1]
-    numbers = free + [i for i in uses if _is_fixed(nodes[i])]
+    fixed = {
+        i for i, node in enumerate(nodes) if isinstance(node, Constant) and not node.free and node.value != math.pi
+    }
+    numbers = free + [i for i in uses if i in fixed]
     count = len(numbers)
     # A node's unit is a row: its exponent of each number's unknown unit, and then the known part.
     unknown = iter(np.eye(count, count + units.rows.shape[1]))
@@ -50,9 +53,9 @@ def carried(nodes: Sequence[Node], units: Units) -> list[tuple[int, np.ndarray]]
         return np.concatenate([pure[:count], row])
 
     def use(position: int) -> np.ndarray:
-        return next(unknown) if _is_fixed(nodes[position]) else rows[position]
+        return next(unknown) if position in fixed else rows[position]
 
-    own, constant = {i: next(unknown) for i in free}, set()
+    own, constant = {i: next(unknown) for i in free}, set[int]()
     for position, node in enumerate(nodes):
         row = own.get(position, pure)
         if isinstance(node, Variable):
@@ -78,10 +81,6 @@ def carried(nodes: Sequence[Node], units: Units) -> list[tuple[int, np.ndarray]]
     if needed[len(pivots) :].any():
         return None
     return [(numbers[column], -matrix[row, count:]) for row, column in enumerate(pivots) if needed[row]]
-
-
-def _is_fixed(node: Node) -> bool:
-    return isinstance(node, Constant) and not node.free and node.value != math.pi
 
 
 def _value(nodes: Sequence[Node], position: int) -> float:

@@ -31,7 +31,8 @@ class InformedJob(Job):
         level = search.problem.sample.centre
         for region in constraints.regions:  # the best constant may lie outside the bounds
             level = min(max(level, region.shape.low), region.shape.high)
-        search.adopt([[Constant(level)]] if not search.front else [])
+        if not search.front:
+            search.adopt([[Constant(level)]])
         self.notes = [] if self.guesses is None else offer(self.guesses, search, self.data, constraints, self.deadline)
         self.groups = None if constraints.units is None else Groups(search, constraints.units)
         self._prune(search, 1)
@@ -48,13 +49,13 @@ class InformedJob(Job):
 
     def finished(self, deadline: float) -> tuple[list[Finished], int]:
         problem = self.search.problem
-        strict = replace(
-            self.search, problem=Problem(problem.sample, problem.rules._replace(admits=self.constraints.holds))
-        )
+        if self.constraints.regions:  # no polish may undo a proof
+            problem = Problem(problem.sample, problem.rules._replace(admits=self.constraints.holds))
+        strict = replace(self.search, problem=problem)
         self._prune(strict, None, deadline)
         front, pick = finish(strict, self.data, self.names, self.validation, deadline)
         if not all(self.constraints.holds(one.formula.nodes) for one in front):  # the constant of last resort
-            raise ValueError("no formula that complies with the shape was found, not even a constant")
+            raise ValueError("no formula that complies was found, not even a constant")
         return front, pick
 
     def result(self, stop_reason: str, deadline: float) -> Result:

@@ -68,7 +68,7 @@ def stays_within(bound: Callable[[np.ndarray], np.ndarray], box: np.ndarray, low
         if not 0 < count <= _MAX_BOXES // 2 or (most < low).any() or (least > high).any():
             break
         pieces = max(2, round((_BATCH / count) ** (1 / len(box))))
-        cuts = np.linspace(*boxes[side], pieces + 1)
+        cuts = np.linspace(boxes[side, 0], boxes[side, 1], pieces + 1)
         boxes = np.tile(boxes, pieces)
         boxes[side] = cuts[:-1].ravel(), cuts[1:].ravel()
     return not boxes.size

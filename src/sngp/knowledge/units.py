@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import Any
@@ -37,7 +38,8 @@ class Units:
         if missing := [name for name in (*names, target) if name not in units]:
             raise ValueError(f"units has no unit for {missing[0]!r}; give '1' for a pure number")
         read = [_read(name, units[name]) for name in (*names, target)]
-        self._bases, self._names = ([*dict.fromkeys(key for one in read for key in one[part])] for part in (0, 2))
+        self._bases = [*dict.fromkeys(key for base, _, _ in read for key in base)]
+        self._names = [*dict.fromkeys(key for _, _, own in read for key in own)]
         #: The number of base units.
         self.rank = len(self._bases)
         self.rows = np.array(
@@ -49,9 +51,14 @@ class Units:
         )
 
     def text(self, row: np.ndarray) -> str:
-        """In the user's names, or in base units where that is shorter. A pure number has the empty text."""
-        own = _product(self._names, row[self.rank + 1 :])
-        return own if abs(row[self.rank]) > 1e-9 else min(own, _product(self._bases, row[: self.rank]), key=len)
+        """The shortest of: in the user's names, in base units, and in those times y's. A pure number's is empty."""
+        texts = []
+        for named in (row, 0 * row, self.rows[-1]):
+            if abs(row[self.rank] - named[self.rank]) < 1e-9:
+                powers = Counter(dict(zip(self._names, named[self.rank + 1 :], strict=True)))
+                powers.update(dict(zip(self._bases, row - named, strict=False)))
+                texts.append(_product(powers))
+        return min(texts, key=len)
 
 
 def _read(name: str, unit: Any) -> tuple[dict[str, float], float, dict[str, float]]:
@@ -80,7 +87,7 @@ def _exponents(unit: Any) -> dict[str, float]:
     return {quantity._REGISTRY.get_symbol(name): float(power) for name, power in quantity.unit_items()}
 
 
-def _product(symbols: Sequence[str], powers: np.ndarray) -> str:
+def _product(powers: Mapping[str, float]) -> str:
     def raised(symbol: str, power: float) -> str:
         fraction = Fraction(power).limit_denominator(6)
         if abs(power - fraction) > 1e-9:
@@ -88,7 +95,6 @@ def _product(symbols: Sequence[str], powers: np.ndarray) -> str:
         return symbol if fraction == 1 else f"{symbol}^{fraction if fraction.denominator == 1 else f'({fraction})'}"
 
     above, below = (
-        [raised(symbol, power) for symbol, power in zip(symbols, sign * powers, strict=True) if power > 1e-9]
-        for sign in (1, -1)
+        [raised(symbol, sign * power) for symbol, power in powers.items() if sign * power > 1e-9] for sign in (1, -1)
     )
     return "/".join(["*".join(above) or "1" * bool(below), *below])

@@ -1,0 +1,142 @@
+"""What templates, shapes and units gain, on the laws of a file.
+
+python benchmarks/knowledge.py benchmarks/laws.csv --parts templates shapes units
+"""
+
+import argparse
+import csv
+import time
+import warnings
+from pathlib import Path
+
+import judge
+import numpy as np
+from recovery import problems
+from scipy.optimize import curve_fit
+
+import sngp
+from sngp.nodes import Apply, Constant, Variable
+from sngp.operators import OPERATORS
+
+#: The columns' units, and last the target's.
+UNITS = {
+    "van_der_waals": "K L/mol bar",
+    "carman_flow": "m 1 m^2",
+    "thin_lens": "m m m",
+    "projectile": "m rad m/s m",
+    "rocket": "m/s kg kg s m/s",
+    "pipe_wall": "W/m/K m K m m W",
+    "low_pass_gain": "1/s ohm F 1",
+    "beam_deflection": "N/m m m N*m^2 m",
+    "cart_pole_like": "rad m 1/s m/s^2 1/s^2",
+    "gravity_si": "kg kg m N",
+    "von_mises": "Pa Pa Pa Pa",
+    "log_mean_difference": "K K K",
+    "water_wave": "1/m m 1/s",
+}
+
+
+def as_template(law: sngp.Formula) -> tuple[str, list[float]]:
+    """The law with a name for each of its numbers, but for 1, pi and whole exponents; and those numbers."""
+    nodes, width, numbers = list(law.nodes), len(law.names), []
+    whole = {node.operands[1] for node in nodes if isinstance(node, Apply) and node.operator.name == "powi"}
+    for position, node in enumerate(nodes):
+        if isinstance(node, Constant) and node.value not in (1, np.pi) and position not in whole:
+            nodes[position] = Variable(width + len(numbers))
+            numbers.append(node.value)
+    if not numbers:
+        nodes += [Variable(width), Apply(OPERATORS["mul"], (len(nodes), len(nodes) - 1))]
+    numbers = numbers or [1.0]
+    return str(sngp.Formula(nodes, [f"x{j}" for j in range(width + len(numbers))])), numbers
+
+
+def templates(path: Path, seed: int, max_evals: int) -> None:
+    """A fit counts if its loss is no higher than that of the true constants."""
+    rows = csv.DictReader(path.read_text().splitlines())
+    wins = []
+    for row, (name, _, X, y, *_) in zip(rows, problems(path, 0.01, seed), strict=True):
+        text, truth = as_template(sngp.Formula.parse(row["formula"], row["variables"].split()))
+        general = sngp.Formula.parse(text, [f"x{j}" for j in range(X.shape[1] + len(truth))])
+
+        def model(X: np.ndarray, *constants: float, general: sngp.Formula = general) -> np.ndarray:
+            return general(np.column_stack([X, np.tile(constants, (len(X), 1))]))
+
+        try:
+            theirs = np.mean((model(X, *curve_fit(model, X, y, np.ones(len(truth)))[0]) - y) ** 2)
+        except RuntimeError:
+            theirs = np.inf
+        ours = sngp.fit(X, y, template=text, random_state=seed).loss
+        wins.append(np.array([ours, theirs]) <= np.mean((model(X, *truth) - y) ** 2) * (1 + 1e-6))
+        if not wins[-1][0]:
+            print(f"missed {name}")
+    print("templates: sngp fits {} and curve_fit from ones {}".format(*np.sum(wins, axis=0)), f"of {len(wins)}")
+
+
+def shapes(path: Path, seed: int, max_evals: int) -> None:
+    """15 rows with 5% noise from the lower half of a one-column law's range; the error is on the upper half."""
+    errors = []
+    for name, _, _, _, X, y in problems(path, 0, seed):
+        order = np.argsort(X[:, 0])
+        x, y = X[order, 0], y[order]
+        if X.shape[1] > 1 or len(set(np.sign(np.diff(y)))) > 1:
+            continue
+        shape = sngp.Shape(
+            **{"rising" if y[-1] > y[0] else "falling": "x0"},
+            low=0 if y.min() > 0 else -np.inf,
+            on={"x0": (x[0], x[-1])},
+        )
+        half, first = len(x) // 2, len(errors)
+        for repeat in range(4):
+            rng = np.random.default_rng([seed, repeat])
+            rows = rng.choice(half, 15, replace=False)
+            observed = y[rows] + 0.05 * np.sqrt(np.mean(y[rows] ** 2)) * rng.standard_normal(15)
+            fits = [
+                sngp.fit(x[rows], observed, shape=one, max_evals=max_evals, random_state=seed) for one in (shape, None)
+            ]
+            errors.append([np.sqrt(np.mean((fit.predict(x[half:]) - y[half:]) ** 2)) / y.std() for fit in fits])
+        print("{}: {:.3g} with, {:.3g} without".format(name, *np.mean(errors[first:], axis=0)))
+    capped = np.fmin(errors, 100)  # NaN counts as the cap
+    mean, typical = capped.mean(0), np.exp(np.log(capped).mean(0))
+    print(
+        f"shapes: error with over without, in {len(errors)} fits: {mean[0] / mean[1]:.2f} by the mean, "
+        f"{typical[0] / typical[1]:.2f} by the geometric mean"
+    )
+
+
+def units(path: Path, seed: int, max_evals: int) -> None:
+    """CPU time to the end of an exact fit. A miss costs the whole budget."""
+    sngp.fit([1, 2], [1, 2], units={"x0": "m", "y": "m"}, max_evals=1)  # Pint loads its definitions once
+    runs = []
+    for name, law, X, y, *fresh in problems(path, 0, seed):
+        if name not in UNITS:
+            continue
+        given = dict(zip([*(f"x{j}" for j in range(X.shape[1])), "y"], UNITS[name].split(), strict=True))
+        runs.append([])
+        for option in (given, None):
+            started = time.process_time()
+            formula = sngp.fit(X, y, units=option, max_evals=4 * max_evals, random_state=seed).formula
+            runs[-1].append((time.process_time() - started, judge.judge(str(formula), law, *fresh, noisy=False)[0]))
+        print(f"{name}:", " with, ".join(f"{s:.3f} s{'' if hit else ' (missed)'}" for s, hit in runs[-1]), "without")
+    seconds, hits = np.transpose(runs)
+    print(
+        f"units: {hits[0].sum():.0f} recovered with and {hits[1].sum():.0f} without, of {len(runs)}; time with over "
+        f"without: {seconds[0].sum() / seconds[1].sum():.2f} in all, "
+        f"{np.exp(np.log(seconds[0] / seconds[1]).mean()):.2f} by the geometric mean"
+    )
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (templates, shapes, units)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("laws", type=Path)
+    parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--max-evals", type=int, default=2_000_000, help="for shapes; units get four times as much")
+    args = parser.parse_args()
+    with warnings.catch_warnings(action="ignore"):
+        for name in args.parts:
+            parts[name](args.laws, args.seed, args.max_evals)
+
+
+if __name__ == "__main__":
+    main()

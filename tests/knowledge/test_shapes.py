@@ -1,0 +1,135 @@
+import pickle
+
+import numpy as np
+import pytest
+
+import sngp
+from sngp import Formula, Shape
+from sngp._program import Program
+from sngp.knowledge import intervals, shapes
+from sngp.knowledge.constraints import Constraints
+from sngp.nodes import Apply, Constant, Variable
+from sngp.operators import OPERATORS
+from sngp.search.data import Data
+
+RNG = np.random.default_rng(0)
+X = RNG.uniform(0, 3, 15)
+Y = np.exp(-X) + 0.03 * RNG.standard_normal(15)
+GRID = np.linspace(0, 10, 10_000)
+
+
+def objection(text, shape, operators=()):
+    constraints = Constraints(shape, None, Data([[0, 1], [1, 2]], [0, 1]), ("x", "z"))
+    return pickle.loads(pickle.dumps(constraints)).objection(Formula.parse(text, ("x", "z"), operators).nodes)
+
+
+@pytest.mark.parametrize("operator", [one for one in OPERATORS.values() if one.slopes], ids=lambda one: one.name)
+def test_intervals_hold_every_value_and_slope(operator):
+    rng = np.random.default_rng(1)
+    for second in [Constant(-3), Constant(-2), Constant(4)] if operator.name == "powi" else [Variable(1)]:
+        nodes = [Variable(0), second, Apply(operator, (0, 1)[: operator.arity])]
+        low = rng.normal(0, 2, (2, 300))
+        boxes = np.stack([low, low + 10 ** rng.uniform(-2, 1, low.shape)], axis=1)
+        points = boxes[:, 0] + rng.uniform(0.001, 0.999, (50, 2, 300)) * np.ptp(boxes, axis=1)
+
+        def at(points, nodes=nodes):
+            return Program(nodes)(points.swapaxes(1, 2).reshape(-1, 2)).reshape(50, 300)
+
+        with np.errstate(all="ignore"):
+            bounds = intervals.values(nodes, list(boxes))
+            checks = [(bounds[-1], at(points))]
+            for column, step in enumerate(1e-7 * np.eye(2)[:, :, None]):
+                checks.append((intervals.slope(nodes, bounds, column), (at(points + step) - at(points - step)) / 2e-7))
+        known = np.isfinite(bounds[-1]).all(0)
+        assert known.sum() > 30
+        for (least, most), found in checks:
+            slack = 1e-5 * (1 + abs(found))
+            assert ((least - slack <= found) & (found <= most + slack))[:, known].all()
+
+
+@pytest.mark.parametrize(
+    ("text", "shape"),
+    [
+        ("x/(0.5 + x)", "rising in x on 0..100; between 0 and 1"),
+        ("x**2/(1 + x**2)", "rising in x on 0..10"),
+        ("x - sin(x)", "rising in x on -20..20"),
+        ("sqrt(x)*z", "rising in x; rising in z; positive"),
+        ("x - x**2", "positive; rising in x on 0..0.5; falling in x on 0.5..1"),
+        ("x*z/(x + z)", "rising in x on x 0..10, z 1..5"),
+        ("max(x, 0.5) + abs(x)", "rising in x on 0..1"),
+        ("z", "falling in x"),
+    ],
+)
+def test_true_shapes_are_proved(text, shape):
+    assert objection(text, shape) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "shape"),
+    [
+        ("1 - 2*exp(-1e8*(x - 0.3333)**2)", "positive"),
+        ("x - 1e-3*tanh(1e6*(x - 0.3333))*1e-2", "rising in x"),
+        ("1/(x - 0.3333)**2", "positive"),
+        ("1e-9*atan(1/(x - 0.5)) - x", "falling in x"),
+        ("x + 1e-12*tan(3*x)", "rising in x"),
+        ("sqrt(abs(x - 0.3333) - 1e-7)", "positive"),
+    ],
+)
+def test_faults_between_the_grid_points_are_caught(text, shape):
+    assert "cannot be shown" in objection(text, shape)
+
+
+def test_a_users_operator_is_checked_on_a_dense_grid():
+    dip = sngp.Operator.of(lambda a: 1 - 2 * np.exp(-1e7 * (a - 0.3353) ** 2), "dip")
+    assert objection("dip(x)", "positive", [dip]) is not None
+    assert objection("dip(x)", "positive on x 0.5..9", [dip]) is None
+
+
+@pytest.mark.parametrize("options", [{"random_state": 0}, {"random_state": 1, "n_jobs": 2}])
+def test_every_formula_keeps_its_shape_past_the_data(options):
+    result = sngp.fit(X, Y, names=["x"], shape="falling in x on 0..10; positive", max_evals=1_000_000, **options)
+    assert result.r2 > 0.95
+    for formula, _ in result.front:
+        assert formula(GRID).min() >= 0 and np.diff(formula(GRID)).max() <= 1e-15
+
+
+def test_bounds_that_exclude_the_data_give_the_nearest_constant_and_a_note():
+    told = []
+    result = sngp.fit(X, Y, shape=Shape(low=5, high=6), max_size=1, max_evals=50_000, callback=told.append)
+    assert str(result.formula) == "5" == str(told[0].formula) and "No formula was found" in result.notes[0]
+
+
+def test_it_says_so_when_nothing_complies():
+    with pytest.raises(ValueError, match="no formula that complies"):
+        sngp.fit(X, Y, shape="above 2; below 1", max_evals=50_000, callback=lambda progress: False)
+
+
+def test_text_reads_as_objects():
+    read = shapes.read(
+        ["Increasing in 'a b' on -1..1e3; negative", "between .5 and 2 on t 0..1, 'a b' 2..3"], ["a b", "t"]
+    )
+    assert read == [
+        Shape(rising="a b", on={"a b": (-1, 1000)}),
+        Shape(high=0),
+        Shape(low=0.5, high=2, on={"t": (0, 1), "a b": (2, 3)}),
+    ]
+    assert shapes.read(str(read[0]), ["a b", "t"]) == read[:1]
+
+
+@pytest.mark.parametrize(
+    ("shape", "message"),
+    [
+        ("wiggly", "cannot read the shape"),
+        ("rising in x on 0..", "cannot read the shape"),
+        ("rising in t", "column 't'"),
+        ("rising", "which column"),
+        ("positive on 0..1", "which column"),
+        ("rising in x on 3..1", "rising order"),
+        ("rising in x on 0..1e999", "finite"),
+        ("between 1 and 0", "rising order"),
+        ({"x": 1}, "must be a Shape"),
+    ],
+)
+def test_mistakes_are_named(shape, message):
+    with pytest.raises(ValueError, match=message):
+        shapes.read(shape, ["x", "z"])

@@ -1,0 +1,124 @@
+import numpy as np
+import pytest
+from scipy.optimize import curve_fit
+
+import sngp
+
+RNG = np.random.default_rng(0)
+X = RNG.uniform(0.1, 5, 60)
+Y = 2 * X / (0.5 + X) + 0.02 * RNG.standard_normal(60)
+
+
+def fit(x=X, y=Y, **options):
+    return sngp.fit(x, y, names=["x"], random_state=0, **options)
+
+
+def values(result):
+    return {constant.name: constant.value for constant in result.constants}
+
+
+@pytest.mark.parametrize("sigma", [None, np.linspace(0.01, 0.05, 60)])
+def test_constants_and_errors_agree_with_curve_fit(sigma):
+    best, covariance = curve_fit(lambda x, a, b: a * x / (b + x), X, Y, sigma=sigma, absolute_sigma=sigma is not None)
+    result = fit(template="a*x/(b + x)", sigma=sigma)
+    assert values(result) == pytest.approx(dict(zip("ab", best, strict=True)), rel=1e-5)
+    assert [one.standard_error for one in result.constants] == pytest.approx(np.sqrt(covariance.diagonal()), rel=1e-3)
+    assert result.notes == ()
+
+
+@pytest.mark.parametrize(
+    ("template", "truth", "low", "high"),
+    [
+        ("a*exp(-b/x)", {"a": 4.6e10, "b": 4890}, 275, 420),
+        ("a*exp(-b*x)*cos(w*x)", {"a": 2.4, "b": 0.31, "w": 2.7}, 0, 6),
+        ("a*x**n", {"a": 1e-30, "n": -1.7}, 1e3, 1e5),
+        ("k*x + k**2", {"k": -3}, 0, 1),
+    ],
+)
+def test_no_starting_values_are_needed(template, truth, low, high):
+    x = np.linspace(low, high, 80)
+    y = sngp.Formula.parse(template)(truth | {"x": x})
+    assert values(fit(x, y, template=template)) == pytest.approx(truth, rel=1e-6, abs=0)
+
+
+def test_a_long_table_is_fitted_on_all_rows():
+    x = np.linspace(0, 1, 10_000)
+    y = 3 * x + 1 + np.random.default_rng(1).standard_normal(len(x))
+    assert list(values(fit(x, y, template="a*x + b")).values()) == pytest.approx(np.polyfit(x, y, 1), rel=1e-5)
+
+
+def test_a_constant_stays_within_its_bounds_and_the_others_make_up_for_it():
+    result = fit(template="a*x/(b + x)", bounds={"b": (0.6, None)})
+    (a,), _ = curve_fit(lambda x, a: a * x / (0.6 + x), X, Y)
+    assert values(result) == pytest.approx({"a": a, "b": 0.6}, rel=1e-5)
+    assert "'b' is at its bound" in result.notes[0]
+
+
+def test_redundant_constants_are_named():
+    assert "do not determine 'a', 'c';" in fit(template="a*c*x/(b + x)").notes[0]
+
+
+def test_a_template_without_constants_is_only_measured():
+    result = fit(template="2*x/(0.5 + x)")
+    assert result.constants == () and result.loss == pytest.approx(np.mean((Y - 2 * X / (0.5 + X)) ** 2))
+
+
+@pytest.mark.parametrize("loss", ["absolute", "huber", lambda y, predicted: np.abs(y - predicted)])
+def test_robust_losses_ignore_outliers(loss):
+    y = 2 * X + 500 * (np.arange(60) < 3)
+    assert values(fit(y=y, template="a*x", loss=loss))["a"] == pytest.approx(2, rel=0.02)
+
+
+def test_named_constants_and_notes_are_saved_and_shown(tmp_path):
+    result = fit(template="a*x/(b + x)", bounds={"b": (0.6, 1)}, units={"x": "mol/m^3", "y": "mol/s"})
+    result.save(tmp_path / "result.json")
+    loaded = sngp.load(tmp_path / "result.json")
+    assert (loaded.constants, loaded.notes) == (result.constants, result.notes)
+    assert [one.unit for one in loaded.constants] == ["mol/s", "mol/m^3"]
+    assert "b = 0.6 ± " in str(loaded) and result.notes[0] in str(loaded)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"template": "a*t"}, "uses no column"),
+        ({"template": "a*x +"}, "cannot read"),
+        ({"template": 3}, "must be text"),
+        ({"template": "a*log(-x)"}, "finite on all rows"),
+        ({"template": "a*x", "bounds": {"b": (0, 1)}}, "constants are a"),
+        ({"template": "a*x", "bounds": {"a": (1, 0)}}, "rising order"),
+        ({"template": "a*x", "bounds": {"a": 1}}, "rising order"),
+        ({"bounds": {"a": (0, 1)}}, "there is none"),
+        ({"template": "a*x", "guesses": ["x"]}, "a template does not take it"),
+        ({"template": "a*x", "algorithm": "sngp"}, "published"),
+        ({"template": "a*x", "shape": "falling"}, "is not falling"),
+        ({"template": "a*sin(x)", "units": {"x": "m", "y": "m"}}, "not consistent"),
+        ({"guesses": [3]}, "text or a Formula"),
+        ({"guesses": [sngp.Formula.parse("2*t")]}, "column 't'"),
+    ],
+)
+def test_mistakes_are_named(options, message):
+    with pytest.raises(ValueError, match=message):
+        fit(**options)
+
+
+@pytest.mark.parametrize("guess", ["a*x/(b + x)", "x/(1 + x)*3", sngp.Formula.parse("3*x/(1 + x)")])
+def test_a_guess_is_tuned_and_the_search_does_no_worse(guess):
+    result = fit(guesses=[guess], max_evals=1)
+    assert result.loss <= 1.02 * fit(template="a*x/(b + x)").loss and result.notes == ()
+
+
+@pytest.mark.parametrize(
+    ("guess", "options", "reason"),
+    [
+        ("sin(3*x)", {"shape": "rising"}, "not rising"),
+        ("x + exp(x)", {"units": {"x": "m", "y": "m"}}, "not consistent"),
+        ("exp(exp(x/9))", {"bans": {"exp": "exp"}}, "exp is banned inside exp"),
+        ("sin(x)", {"operators": "+ *"}, "sin is not among"),
+        ("sin(x) + cos(x)", {"max_size": 3}, "max_size is 3"),
+        ("log(-x)", {}, "not finite"),
+    ],
+)
+def test_a_guess_that_breaks_a_rule_is_reported(guess, options, reason):
+    note = fit(guesses=[guess], max_evals=1, **options).notes[0]
+    assert guess in note and reason in note

@@ -1,0 +1,105 @@
+import numpy as np
+import pint
+import pytest
+
+import sngp
+from sngp import Formula
+from sngp.knowledge.dimensions import carried
+from sngp.knowledge.groups import monomials
+from sngp.knowledge.units import Units
+
+NAMES = ("m", "v", "t")
+UNITS = {"m": "kg", "v": "m/s", "t": "s", "y": "J"}
+RNG = np.random.default_rng(0)
+X = RNG.uniform(1, 5, (100, 3))
+ENERGY = X[:, 0] * X[:, 1] ** 2 / 2
+
+
+def needs(text, **given):
+    names = [name for name in given if name != "y"]
+    units = Units(given, names)
+    found = carried(Formula.parse(text, names).nodes, units)
+    return None if found is None else [units.text(row) for _, row in found]
+
+
+@pytest.mark.parametrize(
+    ("text", "units", "expected"),
+    [
+        ("m*v**2/2", UNITS, []),
+        ("m*v**2 + 3*t", UNITS, ["J/s"]),
+        ("m*v**2*exp(-2*t) + 2", UNITS, ["1/s", "J"]),
+        ("m*v**2 + t", UNITS, None),
+        ("3*(m + v)", UNITS, None),
+        ("3*max(m, v)", UNITS, None),
+        ("3*sin(t)", UNITS, None),
+        ("3*2**t", UNITS, None),
+        ("pi*m", UNITS, None),
+        ("2*x**(3/2)", {"x": "au", "y": "day"}, ["d/au^(3/2)"]),
+        ("2*x**1.37", {"x": "m", "y": "1"}, ["1/m^1.37"]),
+        ("sqrt(a*b) + abs(a)", {"a": "m", "b": "meter", "y": "m"}, []),
+        ("a + b", {"a": "m", "b": "km", "y": "m"}, None),
+        ("a + 1000*b", {"a": "m", "b": "km", "y": "m"}, ["m/km"]),
+        ("sin(a)", {"a": "rad", "y": ""}, []),
+        ("sin(a)", {"a": "degree", "y": ""}, None),
+        ("2*a", {"a": "°C", "y": pint.UnitRegistry().Unit("m²")}, ["m^2/K"]),
+    ],
+)
+def test_the_units_that_numbers_must_carry(text, units, expected):
+    assert needs(text, **units) == expected
+
+
+def test_every_formula_is_consistent_and_units_are_shown():
+    y = ENERGY + 3.3 * X[:, 2] + 0.1 * RNG.standard_normal(100)
+    result = sngp.fit(X, y, names=NAMES, units=UNITS, max_evals=500_000, random_state=0)
+    assert all(carried(formula.nodes, Units(UNITS, NAMES)) is not None for formula, _ in result.front)
+    (constant,) = result.constants
+    assert constant.value == pytest.approx(3.3, rel=0.01) and pint.Unit(constant.unit) == pint.Unit("J/s")
+    assert "J/s" in str(result)
+
+
+def test_the_monomial_is_tried_before_any_search():
+    assert str(sngp.fit(X, ENERGY, names=NAMES, units=UNITS, max_evals=1).formula) == "m*v**2/2"
+
+
+def test_a_simple_number_may_carry_units():
+    result = sngp.fit(X, 5 * X[:, 2] ** 2, names=NAMES, units=UNITS | {"y": "m"}, max_evals=500_000, random_state=0)
+    assert [(one.value, one.unit) for one in result.constants] == [(5, "m/s^2")]
+
+
+def test_groups_are_pure_numbers_and_the_monomial_has_the_targets_units():
+    units = Units({"l": "m", "g": "m/s^2", "v": "km/h", "k": "1", "y": "s"}, ["l", "g", "v", "k"])
+    dimensions = units.rows[:, : units.rank]
+    assert monomials(units) @ dimensions[:-1] == pytest.approx(np.vstack([0 * dimensions[:2], dimensions[-1]]))
+    assert monomials(Units({"l": "m", "y": "s"}, ["l"])) is None
+
+
+def test_the_search_on_groups_feeds_the_result():
+    table = np.random.default_rng(1).uniform(1, 2, (100, 6))
+    a, b, c, d, e, f = table.T
+    units = dict(zip("abcdefy", ["m", "s", "kg", "A", "K", "m*s*A/kg/K", "kg*K/m"], strict=True))
+    y = c * e / a * np.tanh(f * c * e / (a * b * d))
+    result = sngp.fit(table, y, names=list("abcdef"), units=units, max_evals=200_000, random_state=0)
+    assert result.stop_reason == "exact" and result.constants == ()
+
+
+def test_a_column_named_y_leaves_the_target_another_key():
+    assert Units({"y": "m", "target": "s"}, ["y"]).rank == 2
+
+
+@pytest.mark.parametrize(
+    "unit",
+    ["furlongs_of_fun", "m**9**9**9", "m^(9)^(9)", "9**9", "m²²²", "m^9 9", "m squared^99", "((m^99)^99)^99", "m" * 200]
+    + ["1000*m", "(m", "m/", "m + s", "__import__('os')", 3, None],
+)
+def test_bad_units_are_refused(unit):
+    with pytest.raises(ValueError, match="cannot read the unit of 'x'"):
+        Units({"x": unit, "y": "m"}, ["x"])
+
+
+@pytest.mark.parametrize(
+    ("units", "message"),
+    [({"x": "m"}, "no unit for 'y'"), ({"y": "m"}, "no unit for 'x'"), ({"t": "s"}, "column 't'"), ("m", "must map")],
+)
+def test_mistakes_are_named(units, message):
+    with pytest.raises(ValueError, match=message):
+        Units(units, ["x"])
