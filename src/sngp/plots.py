@@ -49,7 +49,7 @@ def figure(result: Result, X: Any, y: Any, path: str | os.PathLike[str] | None, 
 def check_format(path: Path) -> None:
     """Refuse a file name to which no figure could be saved."""
     formats = require("matplotlib.backend_bases", "plot").FigureCanvasBase.get_supported_filetypes()
-    one_of("format of plot", path.suffix[1:].lower(), list(formats))
+    one_of("format of plot", path.suffix[1:].lower(), [name for name in formats if name != "pgf"])  # that needs TeX
 
 
 def front(axes: Any, result: Result) -> None:

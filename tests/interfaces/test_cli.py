@@ -86,7 +86,7 @@ def test_error_bars_are_neither_input_nor_target(run, calls, target):
 def test_what_the_user_knows_is_passed_only_when_given(run, calls):
     run("fit", "t.csv")
     line = "--guess a --guess b --shape positive --shape bounded --unit A=m --unit area=m^2 --cost sin=3 --template k*a"
-    run("fit", "t.csv", *line.split(), "--ban", "exp=exp,log", "--ban", "exp=sin")
+    run("fit", "t.csv", *line.split(), "--ban", "exp=exp,log", "--ban", "exp=sin", "--bound", "k=-1.5..")
     assert {name: value for name, value in calls[1].items() if name not in calls[0]} == {
         "guesses": ["a", "b"],
         "shape": "positive; bounded",
@@ -94,7 +94,15 @@ def test_what_the_user_knows_is_passed_only_when_given(run, calls):
         "costs": {"sin": 3},
         "bans": {"exp": ["exp", "log", "sin"]},
         "template": "k*a",
+        "bounds": {"k": (-1.5, None)},
     }
+
+
+def test_a_template_with_units_and_an_input_called_y(run):
+    Path("t.csv").write_text(TABLE.replace(",b,", ",y,"))
+    line = "fit t.csv --json --template k*a*y --bound k=0..9 --unit a=m --unit y=s --unit area=m"
+    (constant,) = json.loads(run(*line.split())[1])["constants"]
+    assert (constant["name"], constant["value"]) == ("k", pytest.approx(1)) and "s" in constant["unit"]
 
 
 def test_ctrl_c_keeps_the_best_so_far(run, calls):
@@ -124,6 +132,7 @@ def test_progress_shows_on_a_terminal_and_is_erased(run, monkeypatch):
         ("fit t.csv --max-time soon", "Invalid value for '--max-time'"),
         ("fit t.csv --target c", "no column 'c'"),
         ("fit t.csv --sigma a --target a", "must name one of the columns 'b', 'Area'"),
+        ("fit t.csv --bound k=3", "range such as"),
         ("fit t.csv --unit m", "COLUMN=UNIT"),
         ("fit t.csv --cost sin=dear", "not a number"),
         ("fit t.csv --save ./t.csv", "it is the table"),

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
+from .. import records
 from . import options
 from .outputs import check_outputs
 
@@ -35,6 +36,7 @@ def fit(
     seed: Annotated[int | None, Option(min=0, help="A seed for the search.")] = None,
     jobs: Annotated[int, Option(help="Threads; -1 uses all cores.")] = -1,
     template: Annotated[str | None, Option(help="Fit the constants of your formula, such as 'a*x/(b + x)'.")] = None,
+    bound: Annotated[list[str] | None, Option(metavar="NAME=LOW..HIGH", help="For --template. Repeatable.")] = None,
     guess: Annotated[list[str] | None, Option(help="A formula to start from. Repeatable.")] = None,
     shape: Annotated[list[str] | None, Option(help="Such as 'rising in x on 0..10; positive'. Repeatable.")] = None,
     unit: Annotated[list[str] | None, Option(metavar="COLUMN=UNIT", help="Such as v=m/s. Repeatable.")] = None,
@@ -55,7 +57,7 @@ def fit(
     check_outputs([path], models=[save, checkpoint], plot=plot)
     units = options.pairs("--unit", "COLUMN=UNIT", unit)
     known: dict[str, Any] = {"template": template, "guesses": guess, "shape": "; ".join(shape or ())}
-    known |= {"costs": options.costs(cost), "bans": options.bans(ban)}
+    known |= {"bounds": options.bounds(bound), "costs": options.costs(cost), "bans": options.bans(ban)}
 
     data, bars = _read(path, target, sigma)
     known["units"] = _units(data, units)
@@ -82,6 +84,8 @@ def fit(
             **{name: value for name, value in known.items() if value},
         )
 
+    for note in result.notes if as_json else ():  # the report holds them
+        print(note, file=sys.stderr)
     label = data.target if data.target.isidentifier() else repr(data.target)
     read = f"Read {len(data.y):,} rows. Target: {data.target!r}. Inputs: {listing(data.names)}"
     try:
@@ -121,12 +125,10 @@ def _column(name: str, names: list[str]) -> str:
 
 
 def _units(data: "Table", given: list[tuple[str, str]]) -> dict[str, str]:
-    """The units as sngp.fit takes them, where the target is called y."""
-    if given and "y" in data.names:
-        raise ValueError("--unit cannot go with an input that is called 'y', which stands for the target; rename it")
-    columns = [*data.names, data.target]
-    units = {name if name == "y" else _column(name, columns): unit for name, unit in given}
-    return {"y" if name == data.target else name: unit for name, unit in units.items()}
+    """The units as sngp.fit takes them: the target is "y", or "target" if an input has that name."""
+    key = "target" if "y" in data.names else "y"
+    units = {name if name == key else _column(name, [*data.names, data.target]): unit for name, unit in given}
+    return {key if name == data.target else name: unit for name, unit in units.items()}
 
 
 def _summary(result: "Result", data: "Table") -> dict[str, Any]:
@@ -137,4 +139,4 @@ def _summary(result: "Result", data: "Table") -> dict[str, Any]:
         "rows": result.rows,
         "columns": data.names,
         "target": data.target,
-    }
+    } | ({"constants": records.encode(result.constants)} if result.constants else {})

@@ -13,12 +13,15 @@ def pairs(option: str, form: str, values: list[str] | None) -> list[tuple[str, s
 
 
 def costs(values: list[str] | None) -> dict[str, float]:
+    return {name: _number("--cost", value) for name, value in pairs("--cost", "OPERATOR=NUMBER", values)}
+
+
+def bounds(values: list[str] | None) -> dict[str, tuple[float | None, ...]]:
     found = {}
-    for name, value in pairs("--cost", "OPERATOR=NUMBER", values):
-        try:
-            found[name] = float(value)
-        except ValueError:
-            raise ValueError(f"--cost takes OPERATOR=NUMBER, and {value!r} is not a number") from None
+    for name, span in pairs("--bound", "NAME=LOW..HIGH", values):
+        if len(ends := span.split("..")) != 2:
+            raise ValueError(f"--bound takes a range such as 0..10 or 0.., not {span!r}")
+        found[name] = tuple(_number("--bound", end) if end else None for end in ends)
     return found
 
 
@@ -27,3 +30,10 @@ def bans(values: list[str] | None) -> dict[str, list[str]]:
     for outer, inner in pairs("--ban", "OUTER=INNER", values):
         found.setdefault(outer, []).extend(inner.replace(",", " ").split())
     return found
+
+
+def _number(option: str, text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise ValueError(f"in {option}, {text!r} is not a number") from None

@@ -30,12 +30,13 @@ _MOMENT = 1e-3  # seconds for a search that has none left
 class SymbolicEstimator(BaseEstimator):
     """The fields are scikit-learn's parameters. Those that are not None go to ``sngp.fit`` under the same name."""
 
-    operators: str | Iterable[str | Operator] | None = None
+    operators: str | Iterable[str | Operator | Callable[..., Any]] | None = None
     max_time: float | None = None
     max_evals: int | None = None
     max_size: int | None = None
     guesses: Sequence[str] | None = None
     template: str | None = None
+    bounds: Mapping[str, tuple[float | None, float | None]] | None = None
     shape: Any = None
     units: Mapping[str, str] | None = None
     costs: Mapping[str, float] | None = None
