@@ -10,13 +10,21 @@ from . import storage
 from .formula import Formula
 from .result import Result
 
+
+def _tracker(payload: Any) -> Any:
+    from .tracking import Tracker  # it brings the search, which the other kinds do not need
+
+    return Tracker.from_dict(payload)
+
+
 #: For each kind of file, the function that makes its payload into an object.
 LOADERS: dict[str, Callable[[Any], Any]] = {
     "formula": Formula.from_dict,
     "result": Result.from_dict,
+    "tracker": _tracker,
 }
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """The formula or result that `save` or a checkpoint wrote. Nothing in the file is executed."""
+    """The formula, result or tracker that `save` or a checkpoint wrote. Nothing in the file is executed."""
     return storage.load(path, LOADERS)

@@ -11,9 +11,10 @@ from .. import __version__
 from .fit import fit
 from .models import export, predict
 from .study import study
+from .track import track
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
-for command in (fit, predict, export, study):
+for command in (fit, predict, export, track, study):
     app.command()(command)
 
 

@@ -8,9 +8,11 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import validate_data
 
 from ..paper import Algorithm
+from . import online
 from .base import Index, SymbolicEstimator
 
 
@@ -36,11 +38,23 @@ class SNGPRegressor(MultiOutputMixin, RegressorMixin, SymbolicEstimator):
         variable_names: Sequence[str] | None = None,
     ) -> Self:
         """Search. `sigma` is each row's error bar, and `variable_names` names the columns of an array."""
-        X, y = validate_data(self, X, y, multi_output=True, y_numeric=True)
+        self._search(*self._targets(X, y), sample_weight=sample_weight, sigma=sigma, names=variable_names)
+        if hasattr(self, "trackers_"):
+            delattr(self, "trackers_")
+        return self
+
+    @available_if(online.possible)
+    def partial_fit(self, X: Any, y: Any) -> Self:
+        """Follow a moving target: update ``trackers_``, an ``sngp.Tracker`` for each. The budget is for one update."""
+        X, targets = self._targets(X, y, reset=not self.__sklearn_is_fitted__())
+        self.trackers_, self.results_ = online.updated(self, X, targets)
+        return self
+
+    def _targets(self, X: Any, y: Any, reset: bool = True) -> tuple[np.ndarray, list[np.ndarray]]:
+        X, y = validate_data(self, X, y, multi_output=True, y_numeric=True, reset=reset)
         if not isinstance(y, np.ndarray):
             raise ValueError("y is sparse; pass y.toarray()")
-        self._search(X, list(y.reshape(len(y), -1).T), sample_weight=sample_weight, sigma=sigma, names=variable_names)
-        return self
+        return X, list(y.reshape(len(y), -1).T)
 
     def predict(self, X: Any, index: Index = None) -> np.ndarray:
         """The values of the pick, or of the formula at this index of ``equations_``."""
