@@ -12,6 +12,7 @@ import numpy as np
 
 from . import display, records, storage
 from .checks import row_values, whole_number
+from .extras import require
 from .formula import Formula, inputs
 from .search.uncertainty import Uncertainty
 
@@ -119,8 +120,7 @@ class Result:
 
     def to_frame(self) -> Any:
         """The front as a pandas frame, with PySR's columns complexity, loss, score and equation, and with pick."""
-        import pandas
-
+        pandas = require("pandas", "frames")
         rows = [
             (formula.size, loss, score, str(formula), index == self.pick)
             for index, ((formula, loss), score) in enumerate(zip(self.front, self.scores, strict=True))

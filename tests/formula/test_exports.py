@@ -54,7 +54,6 @@ def tool(name):
 
 
 def run_python(formula, *arguments):
-    pytest.importorskip("numpy", minversion="2")
     namespace = {}
     exec(formula.python(), namespace)
     return namespace["formula"](*arguments)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ..checks import one_of
+from ..extras import require
 from . import plots, statistics, tables
 from .published import Measures
 from .trial import Trial
@@ -97,11 +98,10 @@ class Study:
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each run, with its formula as text."""
-        import pandas as pd
-
+        pandas = require("pandas", "frames")
         columns = [field.name for field in fields(Trial) if field.name != "history"]
         rows = [vars(trial) | {"formula": str(trial.formula)} for cell in self.cells for trial in cell.trials]
-        return pd.DataFrame(rows, columns=columns)
+        return pandas.DataFrame(rows, columns=columns)
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
         self.to_frame().to_csv(path, index=False)
