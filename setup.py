@@ -1,6 +1,7 @@
 """Builds the Cython modules. The vector loops are built once for each instruction set.
 
 SNGP_PLAIN=1 builds them without AVX and libmvec; SNGP_CHECKED=1 turns Cython's bounds checks on.
+An -O level in CFLAGS applies to all but the vector loops, which need -O3 to be vectorised.
 """
 
 import os
@@ -13,14 +14,18 @@ from setuptools import Extension, setup
 
 PLAIN = bool(os.environ.get("SNGP_PLAIN"))
 CHECKED = bool(os.environ.get("SNGP_CHECKED"))
+# Each kind of build has its own folder, so that none picks up the objects of another.
+BUILD = "build" + "/plain" * PLAIN + "/checked" * CHECKED
 UNIX = os.name == "posix"
 X86 = UNIX and sysconfig.get_platform().endswith("x86_64") and not PLAIN
 LIBC, LIBC_VERSION = platform.libc_ver()
 LIBMVEC = X86 and LIBC == "glibc"
 
 # No -ffast-math: the search relies on NaN and infinity. Sums may be reordered, in the loops alone.
-FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math"]
-LOOP_FLAGS = ["-fassociative-math", "-fno-signed-zeros"]
+FLAGS = ["-fno-math-errno", "-fno-trapping-math"]
+if not any(flag.startswith("-O") for flag in os.environ.get("CFLAGS", "").split()):
+    FLAGS += ["-O3", "-g0"]
+LOOP_FLAGS = ["-O3", "-fassociative-math", "-fno-signed-zeros"]
 INSTRUCTION_SETS = {
     "_loops_baseline": [],
     "_loops_avx2": ["-mavx2", "-mfma"],
@@ -44,7 +49,7 @@ sources = [source for source in sorted(Path("src").rglob("*.pyx")) if X86 or "av
 setup(
     ext_modules=cythonize(
         [extension(source) for source in sources],
-        build_dir="build/checked" if CHECKED else "build/cython",
+        build_dir=f"{BUILD}/cython",
         include_path=["src"],
         compiler_directives={
             "language_level": 3,
@@ -56,5 +61,5 @@ setup(
             "auto_pickle": False,
         },
     ),
-    options={"build_ext": {"parallel": os.cpu_count()}},
+    options={"build": {"build_base": BUILD}, "build_ext": {"parallel": os.cpu_count()}},
 )

@@ -1,8 +1,8 @@
 """Test AUC on scikit-learn's bundled classification tables. Each class is scored against the rest.
 
-    python benchmarks/classification.py --method sngp --seconds 2
-    python benchmarks/classification.py --method gplearn --seconds 20
-    python benchmarks/classification.py --method boosting
+python benchmarks/classification.py --method sngp --seconds 2
+python benchmarks/classification.py --method gplearn --seconds 20
+python benchmarks/classification.py --method boosting
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """What the interfaces cost: import, a whole `sngp fit` process, and the estimator over sngp.fit.
 
-    python benchmarks/interfaces.py --repeats 11
+python benchmarks/interfaces.py --repeats 11
 """
 
 import argparse
