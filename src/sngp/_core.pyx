@@ -34,6 +34,7 @@ cdef class _AbsoluteError(Scorer):
     """The paper's fitness."""
 
     cdef double[:, ::1] rows  # the target and the weights
+    cdef int running  # evaluations under way: they point into the buffers, and may call a user's operator
 
     cdef void evaluate(self, Graph graph, const int* nodes, int count, Size start, Size end) noexcept nogil:
         cdef const Op* ops = graph.operator_set.ops
@@ -47,6 +48,7 @@ cdef class _AbsoluteError(Scorer):
         cdef double* out
         cdef double error
         cdef int i, group
+        self.running += 1
         while count:
             group = min(count, <int>GROUP)
             for i in range(group):
@@ -60,6 +62,7 @@ cdef class _AbsoluteError(Scorer):
                 error = errors[i] + (cell_of(graph, nodes[i]).fitness if start else 0)
                 cell_of(graph, nodes[i]).fitness = error if error < INFINITY else INFINITY
             nodes, count = nodes + group, count - group
+        self.running -= 1
 
 
 @cython.final
@@ -106,6 +109,8 @@ cdef class Graph:
             values[2 * i:2 * i + 2] = np.ravel(terminal)[0]
             values[2 * i:2 * i + 2, :rows] = terminal
         scored[0, :rows], scored[1, :rows] = y, 1 if sample_weight is None else sample_weight
+        if isinstance(self.scorer, _AbsoluteError) and (<_AbsoluteError>self.scorer).running:
+            raise RuntimeError("the rows cannot be replaced while the graph is being evaluated")
         self.rows, self.length, self.buffers, self.scorer = rows, padded(rows), buffers, scorer
         self.touch_all()
         self.keep()
@@ -198,7 +203,8 @@ cdef class Graph:
         self.revert()
 
     cdef int _checked(self, node, int first) except -1:
-        if not first <= index(node) < self.size:
+        node = index(node)
+        if not first <= node < self.size:
             raise IndexError(f"{'function ' if first else ''}nodes are {first} to {self.size - 1}, not {node}")
         return node
 

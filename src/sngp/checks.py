@@ -16,10 +16,10 @@ _BLOCK = 1 << 18  # cells: what a pass over a large table holds at a time
 
 
 def whole_number(name: str, value: Any, low: int, high: float = math.inf) -> int:
-    if not isinstance(value, numbers.Integral) or not low <= int(value) <= high:
+    if not isinstance(value, numbers.Integral) or not low <= (number := int(value)) <= high:
         limits = f"of at least {low:,}" if high == math.inf else f"from {low:,} to {high:,}"
         raise ValueError(f"{name} must be a whole number {limits}, not {value!r}")
-    return int(value)
+    return number
 
 
 def positive_number(name: str, value: Any) -> float:
