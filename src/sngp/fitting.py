@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from . import paper
 from .checks import column_names, positive_number, seed_words, whole_number
 from .formula import Formula
 from .job import Job, Progress, result_of
@@ -22,6 +21,7 @@ from .search.measures import measure
 from .search.state import Rules
 
 if TYPE_CHECKING:
+    from . import paper
     from .knowledge.shapes import Shape
 
 _PUBLISHED = "the published algorithms do not take it"
@@ -179,6 +179,8 @@ def _refuse(why: str, **options: Any) -> None:
 
 
 def _published(algorithm: Any, operators: Any) -> paper.Algorithm:
+    from . import paper
+
     found = paper.named(algorithm) if isinstance(algorithm, str) else algorithm
     if not isinstance(found, paper.Algorithm):
         raise ValueError(f"algorithm must be a name, or an SNGP or GP configuration, not {algorithm!r}")

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from typing import Any
 
@@ -47,6 +46,8 @@ def workers(n_jobs: int | None, *, ordered: bool = True) -> Iterator[Map]:
     elif count == 1:
         yield map
     else:
+        from concurrent.futures import ThreadPoolExecutor, as_completed
+
         pool = ThreadPoolExecutor(count, "sngp")
 
         def as_ready(function: Callable[..., Any], *iterables: Iterable[Any]) -> Iterator[Any]:

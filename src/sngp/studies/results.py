@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import csv
 import os
 from dataclasses import dataclass, fields
 from itertools import combinations
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MEASURES = (*Measures._fields, "seconds", "evaluations")
+_RUN_COLUMNS = [field.name for field in fields(Trial) if field.name != "history"]
 
 
 @dataclass(frozen=True)
@@ -98,13 +100,16 @@ class Study:
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each run, with its formula as text."""
-        pandas = require("pandas", "frames")
-        columns = [field.name for field in fields(Trial) if field.name != "history"]
-        rows = [vars(trial) | {"formula": str(trial.formula)} for cell in self.cells for trial in cell.trials]
-        return pandas.DataFrame(rows, columns=columns)
+        return require("pandas", "frames").DataFrame(self._runs(), columns=_RUN_COLUMNS)
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
-        self.to_frame().to_csv(path, index=False)
+        with open(path, "w", newline="", encoding="utf-8") as file:
+            writer = csv.DictWriter(file, _RUN_COLUMNS, extrasaction="ignore", lineterminator="\n")
+            writer.writeheader()
+            writer.writerows(self._runs())
+
+    def _runs(self) -> list[dict[str, Any]]:
+        return [vars(trial) | {"formula": str(trial.formula)} for cell in self.cells for trial in cell.trials]
 
     def table(self, format: str = "text") -> str:
         """A table for each problem, as "text", "markdown" or "latex"."""
