@@ -1,0 +1,3 @@
+from sngp import Graph
+
+def climb(graph: Graph, steps: int) -> int: ...
