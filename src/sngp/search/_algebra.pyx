@@ -17,7 +17,7 @@ cdef double exponent_in(const Model* model, int term, const Item* base) noexcept
 
 
 cdef void multiply(Model* model, int term, int factor, double exponent) noexcept nogil:
-    cdef int i = duplicate(model, factor)
+    cdef int i = duplicate(model, model, factor)
     model.items[i].k, model.items[i].free = exponent, False
     wrap(model, term, PRODUCT, 0)
     adopt(model, term, i)
@@ -45,7 +45,7 @@ cdef bint pull_out(Model* model, int i, bint from_all) noexcept nogil:
         return False
     if terms * (count_items(model, i) + 1) > MAX_ITEMS:
         return False
-    cdef int factor = duplicate(model, i), rest = create(model, SUM, 0, 1, False)
+    cdef int factor = duplicate(model, model, i), rest = create(model, SUM, 0, 1, False)
     term = model.items[total].child
     while term != NONE:
         following = model.items[term].next

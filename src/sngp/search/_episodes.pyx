@@ -4,20 +4,21 @@ import numpy as np
 
 cimport cython
 from libc.math cimport INFINITY, ceil, sqrt
+from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
 from .._random cimport Random, below, chance, log_uniform, uniform
 from .._vectors cimport LANES, Size, padded
 from ._algebra cimport expand
 from ._fitter cimport MAX_BLOCK, Fitter, Window
-from ._grammar cimport Grammar
+from ._grammar cimport POW, SQRT, Grammar
 from ._judge cimport Judge
 from ._model cimport (
     CALL, MAX_ITEMS, ONE, PRODUCT, SUM, Item, Model, copy, count_free, count_items, set_constant, unlink,
 )
 from ._normal cimport normalise
 from ._tuning cimport T
-from ._views cimport Viewer
+from ._views cimport Style, Viewer
 from ._writer cimport read_nodes
 
 cdef enum:
@@ -37,13 +38,15 @@ cdef struct Episode:
     double price
     double score
     double loss
-    double max_term
+    Style style
+    double rigour
+    double max_cost
+    int steps_left
     Window window
     int climb_rows
     int weighting
     int patience
     int stalled
-    bint free_constants
     bint refining
     double debt  # the work by which refining episodes are ahead of their share
 
@@ -98,7 +101,7 @@ cdef class Worker:
     def adopt(self, dict front, formulas):
         """Tune formulas, given as nodes, on the sample, and return the changes that they make to the front."""
         self.load(front)
-        self.judge.window, self.judge.price, self.fitter.weights = self.everything, self.base_price, &self.weights[0, 0]
+        self.leave()
         for nodes in formulas:
             if read_nodes(self.grammar, &self.candidate, tuple(nodes)):
                 self.offer(&self.candidate, self.fitter.tune(&self.candidate, self.everything, 1e-6, 30, INFINITY))
@@ -153,7 +156,7 @@ cdef class Worker:
 
     cdef void advance(self) noexcept nogil:
         cdef double before = self.work(), share = T[32] if self.lowest_loss() < T[33] else T[34]
-        if self.episode.stalled >= self.episode.patience:
+        if self.episode.stalled >= self.episode.patience or self.episode.steps_left <= 0:
             self.begin(self.episode.debt < 0)
         self.step()
         self.fitter.work += 20
@@ -163,6 +166,7 @@ cdef class Worker:
         """Explore with a high price on size and few rows, or refine with a price near the pick's and many rows."""
         cdef Episode* episode = &self.episode
         cdef Random* random = self.random
+        cdef int op
         episode.refining, episode.stalled = refining, 0
         episode.price = log_uniform(random, max(T[35], self.base_price), max(T[36], 2 * self.base_price))
         if refining:
@@ -171,32 +175,51 @@ cdef class Worker:
         episode.window = self.window_of(max(T[41] / episode.price, T[42]))
         episode.climb_rows = <int>min(max(T[43] / episode.price, T[44]), T[45])
         episode.weighting = not refining and chance(random, T[46])
-        episode.free_constants = chance(random, T[47] if refining else T[48])
-        episode.max_term = log_uniform(random, T[49], T[50])
+        episode.style.free_constants = chance(random, T[47] if refining else T[48])
+        episode.style.focus = SUM if chance(random, 0.5) else PRODUCT
+        episode.rigour = T[78] * (not refining and chance(random, T[79]))
+        episode.style.operators = 0
+        for op in range(self.grammar.operator_set.count):
+            if op <= SQRT or not (op == POW and episode.rigour) and chance(random, T[80] * sqrt(self.grammar.traits[op].odds)):
+                episode.style.operators |= <uint64_t>1 << op
+        episode.style.max_term = log_uniform(random, T[49], T[50])
+        episode.style.iterations = <int>(T[68] if refining else T[59] * (episode.style.max_term / 10) ** T[82] * ((self.viewer.climber.visible + 1) / 4.0) ** T[83])
+        episode.max_cost = self.grammar.max_size if refining else log_uniform(random, T[64], T[65])
+        episode.steps_left = 10000 if refining else <int>log_uniform(random, T[66], T[67])
         self.enter()
         set_constant(&self.current, self.centre or 1e-3 * self.judge.spread)
         if chance(random, T[51] if refining else T[52]):
-            self.start_from_front()
+            self.draw_from_front(&self.current, episode.price * log_uniform(random, T[53], T[54]))
         episode.loss = self.fitter.tune(&self.current, episode.window, 1e-3, 3 * (self.current.count > 1), INFINITY)
         episode.score = self.judge.score(&self.current, episode.loss) + self.judge.hazard(&self.current, episode.window)
 
     cdef void enter(self) noexcept nogil:
         self.judge.window, self.judge.price = self.episode.window, self.episode.price
+        self.judge.rigour, self.viewer.style = self.episode.rigour, self.episode.style
+        self.judge.writer.max_size = 200
         self.fitter.weights = &self.weights[self.episode.weighting, 0]
+
+    cdef void leave(self) noexcept nogil:
+        self.judge.window, self.judge.price, self.judge.rigour = self.everything, self.base_price, 0
+        self.judge.writer.max_size, self.fitter.weights = self.grammar.max_size, &self.weights[0, 0]
 
     cdef Window window_of(self, double rows) noexcept nogil:
         cdef Size length = padded(<Size>min(rows, <double>self.everything.length))
         return Window(LANES * below(self.random, (self.everything.length - length) // LANES + 1), length)
 
-    cdef void start_from_front(self) noexcept nogil:
-        """From the entry that is best at some price near the episode's."""
-        cdef double price = self.episode.price * log_uniform(self.random, T[53], T[54]), score, lowest = INFINITY
-        cdef int slot
+    cdef void draw_from_front(self, Model* model, double price) noexcept nogil:
+        """An entry that is about the best at this price, or else the constant."""
+        cdef double score, lowest = INFINITY
+        cdef int slot, best = 0
         for slot in range(SLOTS):
-            score = self.front[slot].merit + price * (self.front[slot].cost + T[55] * uniform(self.random))
-            if score < lowest:
-                lowest, self.current.count = score, self.front[slot].count
-                memcpy(self.current.items, self.front[slot].items, self.current.count * sizeof(Item))
+            if self.front[slot].merit < INFINITY:
+                score = self.front[slot].merit + price * (self.front[slot].cost + T[55] * uniform(self.random))
+                if score < lowest:
+                    lowest, best = score, slot
+        set_constant(model, self.centre or 1e-3 * self.judge.spread)
+        if best:
+            model.count = self.front[best].count
+            memcpy(model.items, self.front[best].items, model.count * sizeof(Item))
 
     cdef void step(self) noexcept nogil:
         cdef Episode* episode = &self.episode
@@ -205,14 +228,16 @@ cdef class Worker:
         cdef double loss, score
         self.enter()
         episode.stalled += 1
+        episode.steps_left -= 1
         copy(model, &self.current)
         self.shake(model)
-        self.fitter.thaw(model, window, chance(self.random, T[56]))
-        self.viewer.climber.free_constants = episode.free_constants
-        self.viewer.climber.scorer.price = max(T[57] * episode.price, T[58] / self.fitter.rows_in(window))
-        self.viewer.climber.scorer.max_cost = episode.max_term
-        if not (self.viewer.step(model, window, <int>T[59]) and normalise(self.grammar, model)):
+        self.fitter.thaw(model, window, chance(self.random, T[56]), not episode.rigour)
+        self.draw_from_front(&self.spare, log_uniform(self.random, 0.5, 10) * episode.price)
+        if not (self.viewer.step(model, &self.spare, window, episode.price) and normalise(self.grammar, model)):
             return
+        episode.style.focus = self.viewer.style.focus
+        if chance(self.random, T[81]):
+            self.fitter.thaw(model, window, True, not episode.rigour)
         loss = self.fitter.tune(model, episode.window, 0.05 * episode.price, <int>T[60], episode.loss * T[61])
         if not loss < max(episode.loss, self.fitter.floor) * T[61]:
             return
@@ -221,6 +246,8 @@ cdef class Worker:
             if self.judge.regroup(model):
                 loss = self.judge.snap(model, self.fitter.tune(model, episode.window, 0.05 * episode.price, 3, INFINITY))
         score = self.judge.score(model, loss)
+        if self.judge.writer.size > episode.max_cost and loss > self.fitter.floor:
+            return
         if score <= episode.score + T[62] * episode.price:
             score += self.judge.hazard(model, episode.window)
         if score <= episode.score + T[62] * episode.price and self.admitted(model):
@@ -249,7 +276,9 @@ cdef class Worker:
     cdef void offer(self, const Model* model, double loss) noexcept nogil:
         """`loss` is that on the judge's window, with the weights in use."""
         cdef double cost = self.judge.writer.cost(model), bar = INFINITY, merit
-        if not cost < SLOTS - 1 or count_free(model) > max(self.fitter.rows - 2, <Size>1):
+        if not cost < SLOTS - 1 or self.judge.writer.size > self.grammar.max_size:
+            return
+        if count_free(model) > max(self.fitter.rows - 2, <Size>1):
             return
         cdef int i, slot = <int>ceil(cost)
         for i in range(slot + 1):
@@ -281,12 +310,12 @@ cdef class Worker:
         cdef double loss, before
         cdef int _
         unpack(packed, model)
-        self.judge.window, self.judge.price, self.fitter.weights = self.everything, self.base_price, &self.weights[0, 0]
+        self.leave()
         self.judge.final = True
         with nogil:
             before = self.fitter.tune(model, self.everything, 1e-8, 60, INFINITY)
             copy(&self.spare, model)
-            self.fitter.thaw(model, self.everything, False)
+            self.fitter.thaw(model, self.everything, False, False)
             loss = self.fitter.tune(model, self.everything, 1e-8, 30, INFINITY)
             for _ in range(3):
                 loss = self.judge.snap(model, loss)
@@ -304,6 +333,7 @@ cdef class Worker:
     def written(self, bytes packed):
         """A model's nodes, with π and fractions written out if the rules leave room for that."""
         unpack(packed, &self.spare)
+        self.leave()
         self.judge.writer.spell = True
         spelled = self.judge.writer.cost(&self.spare) < INFINITY
         self.judge.writer.spell = False

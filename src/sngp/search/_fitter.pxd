@@ -75,4 +75,4 @@ cdef class Fitter:
     # cannot reach `hope`. It leaves the model linearised at or next to its new constants, and returns the mean loss.
     cdef double tune(self, Model* model, Window window, double tolerance, int steps, double hope) noexcept nogil
     # Free the coefficients that are not redundant and, if asked, the exponents and the scales inside calls.
-    cdef void thaw(self, Model* model, Window window, bint inner) noexcept nogil
+    cdef void thaw(self, Model* model, Window window, bint inner, bint powers) noexcept nogil

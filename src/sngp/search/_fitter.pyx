@@ -192,12 +192,12 @@ cdef class Fitter:
                     break
         return loss
 
-    cdef void thaw(self, Model* model, Window window, bint inner) noexcept nogil:
+    cdef void thaw(self, Model* model, Window window, bint inner, bint powers) noexcept nogil:
         cdef Item* item
         cdef Item* parent
         cdef int i
         cdef bint[MAX_ITEMS] needs_pin  # the item's scale is tuned elsewhere, so one child keeps its constant
-        if inner:
+        if inner and powers:
             self.forward(model, Window(window.start, min(<Size>MAX_BLOCK, window.length)))
         for i in range(model.count):
             item = &model.items[i]
@@ -211,10 +211,11 @@ cdef class Fitter:
             if i and needs_pin[item.parent] and not item.free and item.k != 0:
                 needs_pin[item.parent] = False
             elif is_exponent(model, i):
-                item.free |= (inner and self.grammar.traits[POW].chosen and not (item.kind == CALL and item.index == EXP)
+                item.free |= (inner and powers and self.grammar.traits[POW].chosen and not (item.kind == CALL and item.index == EXP)
                               and not loops.outside(self.values[i], 0, DBL_MAX, self.block.length))
             elif item.kind != SUM or not is_unit(item):
-                item.free |= not i or parent.kind == SUM or (inner and self.grammar.traits[parent.index].scaled)
+                item.free |= (inner or item.kind != CALL if not i
+                              else parent.kind == SUM or (inner and self.grammar.traits[parent.index].scaled))
 
 
 cdef inline bint has_log(Fitter fitter, const Model* model, int i) noexcept nogil:

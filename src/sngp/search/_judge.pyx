@@ -38,7 +38,11 @@ cdef class Judge:
         return deviance * (1 - count_free(model) / self.fitter.rows_in(window)) if deviance < 0 else deviance
 
     cdef double score(self, const Model* model, double loss) noexcept nogil:
-        return self.merit(model, loss, self.window) + self.price * self.writer.cost(model)
+        cdef double cost = self.writer.cost(model)
+        cdef int i
+        for i in range(model.count):
+            cost += self.rigour * (model.items[i].free and is_exponent(model, i))
+        return self.merit(model, loss, self.window) + self.price * cost
 
     cdef double hazard(self, const Model* model, Window window) noexcept nogil:
         cdef bint[MAX_ITEMS] divides  # whether a zero of the item is a pole of the model
@@ -190,7 +194,7 @@ cdef void consider_all(Judge judge, const Model* model, int j, double variance, 
     cdef double k = model.items[i].k, value, rows = judge.fitter.rows_in(judge.window), evidence
     cdef bint exponent = is_exponent(model, i)
     # What fixing any constant is worth, and how fast the loss grows as this one moves. A redundant one is free to.
-    cdef double worth = judge.price * surcharge(k, True) + max(worsening(judge, loss, 1), 0.0) / rows
+    cdef double worth = judge.price * (surcharge(k, True) + exponent * judge.rigour) + max(worsening(judge, loss, 1), 0.0) / rows
     cdef double unit = judge.fitter.units[j]
     cdef double stiffness = 0 if variance > 1e11 or not unit else 1 / (sqrt(variance) * unit)
     cdef double saved = 1.6 * count_items(model, i) + (1.0 if model.items[i].kind == ONE else 2.0)

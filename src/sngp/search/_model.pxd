@@ -32,8 +32,8 @@ cdef struct Model:
 
 # Bring a model into compact form, and follow the item `watched` to its new place. False if it is too large.
 cdef bint compact(Model* model, int* watched) noexcept nogil
-# A new copy of a subtree, without siblings.
-cdef int duplicate(Model* model, int i) noexcept nogil
+# A new copy of a subtree of `source`, which may be the same model, without a parent or siblings.
+cdef int duplicate(Model* model, const Model* source, int i) noexcept nogil
 cdef void unlink(Model* model, int parent, int i) noexcept nogil
 cdef int count_items(const Model* model, int i) noexcept nogil
 cdef int count_free(const Model* model) noexcept nogil

@@ -28,9 +28,9 @@ cdef bint compact(Model* model, int* watched) noexcept nogil:
     return True
 
 
-cdef int duplicate(Model* model, int i) noexcept nogil:
+cdef int duplicate(Model* model, const Model* source, int i) noexcept nogil:
     cdef int first = model.count
-    model.count = lay_out(model, i, model.items, first, NONE, NONE, NULL)
+    model.count = lay_out(source, i, model.items, first, NONE, NONE, NULL)
     return first
 
 

@@ -3,13 +3,14 @@ from libc.stdint cimport uint64_t
 
 from .._climb cimport Climber
 from .._core cimport Graph, Link, Scorer
-from .._vectors cimport Size
+from ._fitter cimport Fitter, Window
 from ._grammar cimport Grammar
 from ._linear cimport Basis
 from ._model cimport Model
 
 cdef enum:
     MAX_COLUMNS = 14  # that the graph sees at a time
+    BLOCKS = 2  # parts of other models that it sees as variables
     NODES = 28  # function nodes
     MEMORY = 4096  # outputs whose score is remembered
     LOTS = 256
@@ -23,6 +24,7 @@ cdef class TermScorer(Scorer):
     cdef const double* weights
     cdef bint logarithmic  # the column is weights·log|outputs|, not weights·outputs
     cdef double price, max_cost
+    cdef double costs[MAX_COLUMNS + BLOCKS + 1]  # of the terminals
     cdef uint64_t salt  # changes with the basis
     cdef uint64_t seen[MEMORY]
     cdef double scores[MEMORY]
@@ -37,18 +39,23 @@ cdef class TermScorer(Scorer):
 cdef class TermClimber(Climber):
     cdef Grammar grammar
     cdef TermScorer scorer
-    cdef int width  # the graph's variables. Node `width` is the constant 1
+    cdef int visible  # the graph's first nodes are columns; then come the blocks
+    cdef int width  # and this node, the constant 1
+    cdef Model blocks[BLOCKS]
     cdef int columns[MAX_COLUMNS]  # of the sample, behind the variables
     cdef bint free_constants
+    cdef uint64_t operators
     cdef unsigned char lots[LOTS]  # operators, each as often as its odds say
     cdef Link seeds[NODES]  # trees to plant; their operands count on from the terminals
     cdef int seed_count
-    cdef int tree[MAX_COLUMNS + 1 + NODES]  # the best tree's function nodes
-    cdef int depths[MAX_COLUMNS + 1 + NODES]
+    cdef int tree[MAX_COLUMNS + BLOCKS + 1 + NODES]  # the best tree's function nodes
+    cdef int depths[MAX_COLUMNS + BLOCKS + 1 + NODES]
     cdef int tree_size
 
-    # Show the graph these rows of `columns`, and forget the seeds.
-    cdef void load(self, const double[:, ::1] sample, Size start, Size length) noexcept nogil
+    # Show the graph these rows of `columns` and of `blocks`, and forget the seeds.
+    cdef void load(self, Fitter fitter, Window window) noexcept nogil
+    # Try only the operators whose bits are set.
+    cdef void restrict_to(self, uint64_t operators) noexcept nogil
     # Have the next climb start with a subtree of a model among its nodes.
     cdef void seed(self, const Model* model, int i) noexcept nogil
     # Climb from a fresh graph. Returns the best node.

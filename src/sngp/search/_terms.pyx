@@ -3,14 +3,15 @@
 import numpy as np
 
 cimport cython
-from libc.math cimport INFINITY, copysign, fabs, isfinite, log
+from libc.math cimport INFINITY, copysign, fabs, isfinite, log, sqrt
 from libc.string cimport memcpy
 
 from .._core cimport Cell, cell_of, outputs_of
 from .._kernels cimport apply, loops
 from .._random cimport Random, below, bits, chance, log_uniform, mixed, uniform
-from ._grammar cimport ADD, CUBE, DIV, MAX, MIN, MUL, POW, SQRT, SQUARE, Trait
-from ._model cimport CALL, NONE, ONE, PRODUCT, SUM, VARIABLE, Item, create
+from .._vectors cimport Size
+from ._grammar cimport ADD, CUBE, DIV, MAX, MAX_OPERATORS, MIN, MUL, POW, SQRT, SQUARE, Trait
+from ._model cimport CALL, CAPACITY, NONE, ONE, PRODUCT, SUM, VARIABLE, Item, create, duplicate
 from ._writer cimport compose, surcharge
 from ._tuning cimport T
 
@@ -37,7 +38,7 @@ cdef class TermScorer(Scorer):
         cdef Cell* cell
         for i in range(count):
             cell = cell_of(graph, nodes[i])
-            cell.cost = 1 if nodes[i] < graph.terminals else compute(self, graph, nodes[i], end)
+            cell.cost = self.costs[nodes[i]] if nodes[i] < graph.terminals else compute(self, graph, nodes[i], end)
             cell.fitness = INFINITY
             if cell.cost < INFINITY:
                 cell.fitness = remembered(self, outputs_of(graph, nodes[i]), end) + self.price * cell.cost
@@ -92,25 +93,48 @@ cdef inline double remembered(TermScorer scorer, const double* values, Size n) n
 cdef class TermClimber(Climber):
     def __cinit__(self, Grammar grammar not None, Basis basis not None):
         cdef int i
-        self.grammar, self.width, self.up_to_n = grammar, min(grammar.positive.shape[0], MAX_COLUMNS), 2
+        self.grammar, self.visible = grammar, min(grammar.positive.shape[0], MAX_COLUMNS)
+        self.width, self.up_to_n = self.visible + BLOCKS, 2
         rows = np.zeros((basis.memory.shape[1], self.width))
         self.graph = Graph(rows, rows[:, 0], size=self.width + 1 + NODES, operators="add", random_state=0)
         self.graph.operator_set = grammar.operator_set
         self.graph.scorer = self.scorer = TermScorer()
         self.scorer.grammar, self.scorer.basis = grammar, basis
-        odds = np.cumsum([grammar.traits[i].odds + 1e-9 * (i == ADD) for i in range(grammar.operator_set.count)])
-        for i, operator in enumerate(np.searchsorted(odds, (np.arange(LOTS) + 0.5) / LOTS * odds.max())):
-            self.lots[i] = operator
-        for i in range(self.width):
+        for i in range(self.visible):
             self.columns[i] = i
 
-    cdef void load(self, const double[:, ::1] sample, Size start, Size length) noexcept nogil:
+    cdef void load(self, Fitter fitter, Window window) noexcept nogil:
+        cdef const double* values
         cdef int i
-        self.graph.length, self.seed_count = length, 0
-        for i in range(2 * self.width):
-            memcpy(&self.graph.buffers[i, 0], &sample[self.columns[i // 2], start], length * sizeof(double))
-        loops.fill(&self.graph.buffers[2 * self.width, 0], 1, length)
-        loops.fill(&self.graph.buffers[2 * self.width + 1, 0], 1, length)
+        self.graph.length, self.seed_count = window.length, 0
+        for i in range(self.width + 1):
+            values = &fitter.columns[self.columns[i % self.visible], window.start]
+            self.scorer.costs[i] = 1
+            if self.visible <= i < self.width:
+                fitter.forward(&self.blocks[i - self.visible], window)
+                values = fitter.values[0]
+                self.scorer.costs[i] = 1 + T[70] * (self.blocks[i - self.visible].count - 1)
+            elif i == self.width:
+                loops.fill(&self.graph.buffers[2 * i, 0], 1, window.length)
+                values = &self.graph.buffers[2 * i, 0]
+            loops.scale(&self.graph.buffers[2 * i, 0], values, 1, window.length)
+            loops.scale(&self.graph.buffers[2 * i + 1, 0], values, 1, window.length)
+
+    cdef void restrict_to(self, uint64_t operators) noexcept nogil:
+        cdef double[MAX_OPERATORS] odds
+        cdef double total = 1e-9
+        cdef int i, op = 0
+        if operators == self.operators:
+            return
+        for i in range(self.grammar.operator_set.count):
+            if operators >> i & 1:
+                total += self.grammar.traits[i].odds if i <= SQRT else T[71] * sqrt(self.grammar.traits[i].odds)
+            odds[i] = total
+        for i in range(LOTS):
+            while odds[op] < (i + 0.5) / LOTS * total:
+                op += 1
+            self.lots[i] = op
+        self.operators = operators
 
     cdef void seed(self, const Model* model, int i) noexcept nogil:
         cdef int before = self.seed_count
@@ -124,6 +148,7 @@ cdef class TermClimber(Climber):
         for node in range(self.graph.terminals, self.graph.size):
             self.graph.relink(node, fresh(self, node, operand(self, node, False), False))
         self.graph.touch_all()
+        self.up_to_n = <int>T[69]
         plant(self)
         self.climb(iterations)
         self.seed_count = 0
@@ -131,8 +156,12 @@ cdef class TermClimber(Climber):
         return self.graph.best
 
     cdef int graft(self, Model* model, int node) noexcept nogil:
-        if node <= self.width:
-            return create(model, VARIABLE if node < self.width else ONE, self.columns[node % self.width], 1, False)
+        if model.count > CAPACITY // 2 or node == self.width:  # too large to be kept anyway
+            return create(model, ONE, 0, 1, False)
+        if node < self.visible:
+            return create(model, VARIABLE, self.columns[node], 1, False)
+        if node < self.width:
+            return duplicate(model, &self.blocks[node - self.visible], 0)
         cdef Link link = self.graph.links[node]
         cdef int i = create(model, CALL, 0, 1, False), a = self.graft(model, link.a)
         cdef int b = self.graft(model, link.b) if self.grammar.traits[link.op].arity == 2 else NONE
@@ -329,7 +358,7 @@ cdef Scaled sow(TermClimber climber, const Model* model, int i) noexcept nogil:
     cdef double k
     if item.kind == VARIABLE:
         node = 0
-        while node < climber.width - 1 and climber.columns[node] != item.index:
+        while node < climber.visible - 1 and climber.columns[node] != item.index:
             node += 1
     while child != NONE:
         part, k = sow(climber, model, child), model.items[child].k

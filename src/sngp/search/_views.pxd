@@ -1,4 +1,5 @@
 cimport cython
+from libc.stdint cimport uint64_t
 
 from .._random cimport Random
 from ._fitter cimport Fitter, Window
@@ -13,6 +14,15 @@ cdef struct Term:
     double unit  # of a constant outside the hole; 0 for a child of the hole
     int sign  # of a factor's values: 1, -1, or 0 if it has both
 
+# The habits of an episode. No one set of them suits every law.
+cdef struct Style:
+    uint64_t operators  # a bit for each that is tried
+    bint free_constants  # in new terms
+    bint real_powers
+    int focus  # SUM or PRODUCT: the kind of hole that most steps go back to
+    int iterations
+    double max_term  # cost
+
 
 # One step of the search: opens a hole in a model, sees it as a linear problem, and climbs for terms to fill it.
 @cython.final
@@ -26,6 +36,8 @@ cdef class Viewer:
     cdef double[:, ::1] scratch
     cdef Term terms[MAX_TERMS]
     cdef int hole
+    cdef double target  # its square
+    cdef Style style
 
     # Change a compact model at random. It is then neither tuned nor normal. False if nothing came of it.
-    cdef bint step(self, Model* model, Window window, int iterations) noexcept nogil
+    cdef bint step(self, Model* model, const Model* donor, Window window, double price) noexcept nogil

@@ -27,6 +27,7 @@ cdef class Writer:
     cdef Step steps[MAX_STEPS]
     cdef int count
     cdef bint failed
+    cdef int max_size
     cdef bint spell  # write π and fractions out
     cdef int size  # of the last model written
 

@@ -30,13 +30,13 @@ cdef double surcharge(double k, bint free) noexcept nogil:
 @cython.final
 cdef class Writer:
     def __cinit__(self, Grammar grammar not None):
-        self.grammar = grammar
+        self.grammar, self.max_size = grammar, grammar.max_size
 
     cdef double cost(self, const Model* model) noexcept nogil:
         self.model, self.count, self.failed = model, 0, False
         cdef Step* root = &self.steps[term(self, 0, model.items[0].k)]
         self.size = root.size
-        return INFINITY if self.failed or root.size > self.grammar.max_size else root.cost
+        return INFINITY if self.failed or root.size > self.max_size else root.cost
 
     cdef tuple nodes(self):
         cdef Step step
@@ -59,7 +59,7 @@ cdef inline bint has(Writer w, int operator) noexcept nogil:
 
 
 cdef int put(Writer w, Step step) noexcept nogil:
-    if w.count == MAX_STEPS or step.size > w.grammar.max_size:
+    if w.count == MAX_STEPS or step.size > w.max_size:
         w.failed = True
         w.steps[0] = Step(NUMBER, 0, 0, -1, 0, 1, 1, 0)
         return 0
@@ -119,6 +119,7 @@ cdef Fraction coefficient(Writer w, double k, int source) noexcept nogil:
 cdef int raised(Writer w, int base, double k, int source) noexcept nogil:
     """base^k, by the shortest of the chosen means."""
     cdef int op
+    w.failed |= k > 16
     if source >= 0:
         return apply(w, POW, base, number(w, k, source))
     if k == 1:
