@@ -10,6 +10,7 @@ import methods
 import numpy as np
 
 RESULTS = Path(__file__).parent / "results"
+_QUICK = ("sngp", "linear")
 
 
 def machine() -> str:
@@ -28,14 +29,14 @@ def kept(method: str) -> list[dict]:
 
 def recorded(method: str, X: np.ndarray, y: np.ndarray, **key: object) -> dict:
     """The run with this key (`seconds` and `seed` among it). Peers' runs are kept; sngp's are always made anew."""
-    for record in kept(method):
+    for record in kept(method) if method not in _QUICK else ():
         if all(record.get(field) == value for field, value in key.items()):
             return record
     wall, cpu = time.perf_counter(), time.process_time()
     formula = methods.run(method, X, y, key["seconds"], key["seed"])
     wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
     record = {**key, "wall": round(wall, 3), "cpu": round(cpu, 3), "formula": formula}
-    if method not in ("sngp", "linear"):
+    if method not in _QUICK:
         _path(method).parent.mkdir(parents=True, exist_ok=True)
         with _path(method).open("a") as file:
             print(json.dumps(record), file=file)
