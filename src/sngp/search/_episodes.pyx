@@ -196,11 +196,13 @@ cdef class Worker:
     cdef void enter(self) noexcept nogil:
         self.judge.window, self.judge.price = self.episode.window, self.episode.price
         self.judge.rigour, self.viewer.style = self.episode.rigour, self.episode.style
+        self.judge.strictness = T[90] if self.episode.refining else T[89]
         self.judge.writer.max_size = 200
         self.fitter.weights = &self.weights[self.episode.weighting, 0]
 
     cdef void leave(self) noexcept nogil:
         self.judge.window, self.judge.price, self.judge.rigour = self.everything, self.base_price, 0
+        self.judge.strictness = 0
         self.judge.writer.max_size, self.fitter.weights = self.grammar.max_size, &self.weights[0, 0]
 
     cdef Window window_of(self, double rows) noexcept nogil:
@@ -242,7 +244,7 @@ cdef class Worker:
         if not loss < max(episode.loss, self.fitter.floor) * T[61]:
             return
         loss = self.judge.snap(model, loss)
-        if self.judge.merit(model, loss, episode.window) + episode.price * model.count < episode.score:
+        if self.judge.merit(model, loss, episode.window) + episode.price * model.count * 0.7 < episode.score:
             if self.judge.regroup(model):
                 loss = self.judge.snap(model, self.fitter.tune(model, episode.window, 0.05 * episode.price, 3, INFINITY))
         score = self.judge.score(model, loss)

@@ -8,6 +8,7 @@ import numpy as np
 cimport cython
 from libc.math cimport fabs, round
 
+from ._tuning cimport T
 from ..operators import OPERATORS
 
 _KNOWN = "add sub mul div neg square cube sqrt cbrt pow powi exp log abs min max tan".split()
@@ -42,7 +43,7 @@ cdef class Grammar:
             trait = &self.traits[<int>place[name]]
             trait.chosen, trait.scaled, trait.arity = name in chosen, operator.scaled, operator.arity
             trait.parity, trait.inverse = operator.parity, place.get(operator.inverse, -1)
-            trait.cost, trait.odds, trait.reach = operator.cost, operator.odds * trait.chosen, operator.reach
+            trait.cost, trait.odds, trait.reach = operator.cost * (T[91] if place[name] > POWI else 1), operator.odds * trait.chosen, operator.reach
             trait.low, trait.high = operator.domain
             trait.size = operator.forms.size
             trait.banned = sum([1 << place[inner] for outer, inner in set(bans) if outer == name])

@@ -16,7 +16,8 @@ cdef class Judge:
     cdef double lowest, highest, spread  # the predictions that are in order at the probes, and y's deviation
     cdef Window window  # the rows that are fitted
     cdef double price  # of a unit of cost, in deviance a row
-    cdef double rigour  # what a real exponent costs on top
+    cdef double strictness  # what a free constant costs on top
+    cdef double rigour  # and a real exponent on top of that
     cdef bint final  # snap to any simple number, but only on good evidence
     cdef Model trial
 

@@ -41,7 +41,7 @@ cdef class Judge:
         cdef double cost = self.writer.cost(model)
         cdef int i
         for i in range(model.count):
-            cost += self.rigour * (model.items[i].free and is_exponent(model, i))
+            cost += model.items[i].free * (self.strictness + self.rigour * is_exponent(model, i))
         return self.merit(model, loss, self.window) + self.price * cost
 
     cdef double hazard(self, const Model* model, Window window) noexcept nogil:
@@ -194,22 +194,22 @@ cdef void consider_all(Judge judge, const Model* model, int j, double variance, 
     cdef double k = model.items[i].k, value, rows = judge.fitter.rows_in(judge.window), evidence
     cdef bint exponent = is_exponent(model, i)
     # What fixing any constant is worth, and how fast the loss grows as this one moves. A redundant one is free to.
-    cdef double worth = judge.price * (surcharge(k, True) + exponent * judge.rigour) + max(worsening(judge, loss, 1), 0.0) / rows
+    cdef double worth = judge.price * (surcharge(k, True) + judge.strictness + exponent * judge.rigour) + max(worsening(judge, loss, 1), 0.0) / rows
     cdef double unit = judge.fitter.units[j]
     cdef double stiffness = 0 if variance > 1e11 or not unit else 1 / (sqrt(variance) * unit)
-    cdef double saved = 1.6 * count_items(model, i) + (1.0 if model.items[i].kind == ONE else 2.0)
+    cdef double saved = 1.5 * count_items(model, i) + (-0.5 if model.items[i].kind == ONE else 1.5)
     cdef const Simple* simple
     if not variance > 0:
         return
     if stiffness or not is_exponent(model, i) and (not i or model.items[model.items[i].parent].kind == SUM):
         consider(judge, j, k, 0, stiffness, loss, worth + judge.price * saved, INFINITY, best)
     if model.items[i].kind != ONE or not stiffness:
-        consider(judge, j, k, copysign(1, k), stiffness, loss, worth + 2 * judge.price,
+        consider(judge, j, k, copysign(1, k), stiffness, loss, worth + judge.price,
                  INFINITY if exponent else 7, best)
     if exponent or not judge.final:
         for value in (round(k), round(2 * k) / 2):
             if value != 0 and fabs(value) <= 12:
-                saved = (exponent and fabs(value) in (0.5, 2, 3)) - surcharge(value, False)
+                saved = 0 if exponent and fabs(value) in (0.5, 2, 3) else -surcharge(value, False)
                 consider(judge, j, k, value, stiffness, loss, worth + judge.price * saved, INFINITY, best)
     if judge.final and stiffness:
         # Bayes: a simple number must be likelier than any old number within the constant's standard error.

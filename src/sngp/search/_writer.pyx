@@ -5,6 +5,7 @@ from libc.math cimport INFINITY, M_PI, copysign, fabs, floor
 
 from ._grammar cimport ADD, CBRT, CUBE, DIV, MUL, NEG, POW, POWI, SQRT, SQUARE, SUB, Simple, Trait
 from ._model cimport CALL, MAX_ITEMS, NONE, ONE, PRODUCT, SUM, VARIABLE, adopt, create, is_unit, is_whole
+from ._tuning cimport T
 from ._normal cimport normalise
 
 from ..nodes import Apply, Constant, Variable
@@ -20,11 +21,7 @@ cdef struct Fraction:
 
 
 cdef double surcharge(double k, bint free) noexcept nogil:
-    if free:
-        return 1.5
-    if fabs(k) <= 4 and 2 * k == floor(2 * k):
-        return 0 if fabs(k) <= 1 else 0.25
-    return 0.75
+    return T[88] * (1 if free else 0.2 if fabs(k) == 1 else 0.4 if fabs(k) <= 4 and 2 * k == floor(2 * k) else 0.7)
 
 
 @cython.final
@@ -69,7 +66,7 @@ cdef int put(Writer w, Step step) noexcept nogil:
 
 
 cdef int number(Writer w, double value, int source) noexcept nogil:
-    return put(w, Step(NUMBER, 0, 0, source, value, 1, 1 + surcharge(value, source >= 0), 0))
+    return put(w, Step(NUMBER, 0, 0, source, value, 1, surcharge(value, source >= 0), 0))
 
 
 cdef int apply(Writer w, int operator, int a, int b) noexcept nogil:

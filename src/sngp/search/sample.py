@@ -7,6 +7,7 @@ import math
 import numpy as np
 
 from .._kernels import aligned_copy
+from ._tuning import NOW
 from .data import Data, Rows
 
 _MAX_ROWS = 16_384
@@ -49,7 +50,7 @@ class Sample:
         #: A mean loss that counts as exact.
         self.floor = 1e-4 if logistic else max(self._mean_loss(y + rounding, self.weights[0]), 1e-200)
         #: What a unit of cost must gain, in deviance a row, to be worth writing.
-        self.price = max(0.8 * math.log(self.rows), 3) / self.rows
+        self.price = max(NOW[92] * math.log(self.rows), NOW[93]) / self.rows + NOW[94]
 
     def head(self, count: int) -> Rows:
         """The first rows, which are as good as any."""
