@@ -63,8 +63,8 @@ class Operator:
     parity: int = 0
     #: Whether a factor on the last operand can change the result by more than a factor or a shift.
     scaled: bool = True
-    #: The search tries the operator only on operands of at most this magnitude.
-    reach: float = math.inf
+    #: The search tries the operator only on operands within these bounds.
+    reach: tuple[float, float] = (-math.inf, math.inf)
     #: How often the search tries the operator, against the others.
     odds: float = 0.25
     #: A user's own implementation. Built-in operators have a kernel of their name instead.
@@ -202,30 +202,31 @@ OPERATORS: dict[str, Operator] = {
         Operator("neg", 1, parity=-1, scaled=False, odds=0, forms=_sign("-$a", SIGN, POWER)),
         Operator("square", 1, parity=1, scaled=False, odds=1.5, forms=_power("2")),
         Operator("cube", 1, parity=-1, scaled=False, forms=_power("3")),
-        Operator("sqrt", 1, domain=_POSITIVE, scaled=False, odds=0.7, forms=_call("sqrt", r"\sqrt{$a}")),
-        Operator("cbrt", 1, parity=-1, scaled=False, odds=0.02, forms=_CBRT),
-        Operator("pow", 2, domain=_POSITIVE, forms=_power("$b")),
+        Operator("sqrt", 1, 1.25, domain=_POSITIVE, scaled=False, odds=0.7, forms=_call("sqrt", r"\sqrt{$a}")),
+        Operator("cbrt", 1, 2.5, parity=-1, scaled=False, odds=0.02, forms=_CBRT),
+        Operator("pow", 2, 1.5, domain=_POSITIVE, forms=_power("$b")),
         Operator("powi", 2, odds=0, forms=_power("$b")),  # the exponent is a whole constant
-        Operator("exp", 1, inverse="log", reach=60, odds=1, forms=_call("exp")),
+        Operator("exp", 1, 2, inverse="log", reach=(-1e4, 60), odds=1, forms=_call("exp")),
         Operator(
             "log",
             1,
+            1.5,
             domain=_POSITIVE,
             inverse="exp",
             scaled=False,
             odds=0.5,
             forms=_call("log", r"\ln", spreadsheet="LN($a)"),
         ),
-        Operator("sin", 1, parity=-1, reach=60, odds=1, forms=_call("sin")),
-        Operator("cos", 1, parity=1, reach=60, odds=1, forms=_call("cos")),
-        Operator("tan", 1, parity=-1, reach=10, odds=0.1, forms=_call("tan")),
-        Operator("tanh", 1, parity=-1, reach=60, forms=_call("tanh")),
-        Operator("arcsin", 1, domain=(-1, 1), inverse="sin", parity=-1, odds=0.05, forms=_call("asin", r"\arcsin")),
-        Operator("arccos", 1, domain=(-1, 1), inverse="cos", odds=0.05, forms=_call("acos", r"\arccos")),
-        Operator("arctan", 1, inverse="tan", parity=-1, reach=60, odds=0.05, forms=_call("atan", r"\arctan")),
-        Operator("abs", 1, parity=1, scaled=False, odds=0.1, forms=_ABS),
-        Operator("min", 2, odds=0.1, forms=_extreme("min", "<")),
-        Operator("max", 2, odds=0.1, forms=_extreme("max", ">")),
+        Operator("sin", 1, 2.5, parity=-1, reach=(-60, 60), odds=1, forms=_call("sin")),
+        Operator("cos", 1, 2.5, parity=1, reach=(-60, 60), odds=1, forms=_call("cos")),
+        Operator("tan", 1, 3.5, parity=-1, reach=(-10, 10), odds=0.1, forms=_call("tan")),
+        Operator("tanh", 1, 3.5, parity=-1, reach=(-60, 60), forms=_call("tanh")),
+        Operator("arcsin", 1, 3.5, domain=(-1, 1), inverse="sin", parity=-1, odds=0.05, forms=_call("asin", r"\arcsin")),
+        Operator("arccos", 1, 3.5, domain=(-1, 1), inverse="cos", odds=0.05, forms=_call("acos", r"\arccos")),
+        Operator("arctan", 1, 3.5, inverse="tan", parity=-1, reach=(-60, 60), odds=0.05, forms=_call("atan", r"\arctan")),
+        Operator("abs", 1, 2.5, parity=1, scaled=False, odds=0.1, forms=_ABS),
+        Operator("min", 2, 2.5, odds=0.1, forms=_extreme("min", "<")),
+        Operator("max", 2, 2.5, odds=0.1, forms=_extreme("max", ">")),
     )
 }
 

@@ -24,6 +24,9 @@ from ._writer cimport read_nodes
 cdef enum:
     SLOTS = 256
 
+cdef enum:  # the rows of the sample's weights
+    SEARCH, EVEN, RELATIVE, OWN
+
 # The best model of a whole-numbered cost.
 cdef struct Entry:
     double merit  # hazard included
@@ -62,6 +65,7 @@ cdef class Worker:
     cdef Random* random
     cdef const double[:, ::1] weights
     cdef Window everything
+    cdef bint may_be_relative
     cdef double centre, base_price
     cdef unsigned char[::1] memory
     cdef Entry* front
@@ -76,6 +80,7 @@ cdef class Worker:
         self.viewer = Viewer(self.fitter, sample)
         self.random, self.weights = self.viewer.random, sample.weights
         self.centre, self.base_price = sample.centre, sample.price
+        self.may_be_relative = sample.may_be_relative
         self.memory = np.zeros(SLOTS * sizeof(Entry), np.uint8)
         self.front = <Entry*>&self.memory[0]
 
@@ -180,9 +185,10 @@ cdef class Worker:
         episode.rigour = T[78] * (not refining and chance(random, T[79]))
         episode.style.operators = 0
         for op in range(self.grammar.operator_set.count):
-            if op <= SQRT or not (op == POW and episode.rigour) and chance(random, T[80] * sqrt(self.grammar.traits[op].odds)):
+            if op <= SQRT or not (op == POW and episode.rigour) and chance(random, (T[102] if refining else T[80]) * sqrt(self.grammar.traits[op].odds)):
                 episode.style.operators |= <uint64_t>1 << op
-        episode.style.max_term = log_uniform(random, T[49], T[50])
+        episode.style.max_term = log_uniform(random, T[96], T[97]) if refining else log_uniform(random, T[49], T[50])
+        episode.style.greed = T[98] if refining else T[12]
         episode.style.iterations = <int>(T[68] if refining else T[59] * (episode.style.max_term / 10) ** T[82] * ((self.viewer.climber.visible + 1) / 4.0) ** T[83])
         episode.max_cost = self.grammar.max_size if refining else log_uniform(random, T[64], T[65])
         episode.steps_left = 10000 if refining else <int>log_uniform(random, T[66], T[67])
@@ -203,7 +209,7 @@ cdef class Worker:
     cdef void leave(self) noexcept nogil:
         self.judge.window, self.judge.price, self.judge.rigour = self.everything, self.base_price, 0
         self.judge.strictness = 0
-        self.judge.writer.max_size, self.fitter.weights = self.grammar.max_size, &self.weights[0, 0]
+        self.judge.writer.max_size, self.fitter.weights = self.grammar.max_size, &self.weights[SEARCH, 0]
 
     cdef Window window_of(self, double rows) noexcept nogil:
         cdef Size length = padded(<Size>min(rows, <double>self.everything.length))
@@ -227,27 +233,35 @@ cdef class Worker:
         cdef Episode* episode = &self.episode
         cdef Model* model = &self.candidate
         cdef Window window = self.window_of(episode.climb_rows)
-        cdef double loss, score
+        cdef double loss, score, price, hope = max(episode.loss, self.fitter.floor) * (1 + T[99] * episode.price)
+        cdef int _
         self.enter()
         episode.stalled += 1
         episode.steps_left -= 1
         copy(model, &self.current)
         self.shake(model)
-        self.fitter.thaw(model, window, chance(self.random, T[56]), not episode.rigour)
+        self.fitter.thaw(model, window, chance(self.random, T[101] if episode.refining else T[56]), not episode.rigour)
         self.draw_from_front(&self.spare, log_uniform(self.random, 0.5, 10) * episode.price)
         if not (self.viewer.step(model, &self.spare, window, episode.price) and normalise(self.grammar, model)):
             return
         episode.style.focus = self.viewer.style.focus
-        if chance(self.random, T[81]):
+        if chance(self.random, T[81] * (not episode.refining)):
             self.fitter.thaw(model, window, True, not episode.rigour)
-        loss = self.fitter.tune(model, episode.window, 0.05 * episode.price, <int>T[60], episode.loss * T[61])
-        if not loss < max(episode.loss, self.fitter.floor) * T[61]:
+        loss = self.fitter.tune(model, episode.window, 0.05 * episode.price, <int>(T[100] if episode.refining else T[60]), hope)
+        if not loss < hope:
             return
         loss = self.judge.snap(model, loss)
         if self.judge.merit(model, loss, episode.window) + episode.price * model.count * 0.7 < episode.score:
             if self.judge.regroup(model):
                 loss = self.judge.snap(model, self.fitter.tune(model, episode.window, 0.05 * episode.price, 3, INFINITY))
         score = self.judge.score(model, loss)
+        for _ in range(4 * episode.refining):  # make room for a gain, by pruning at ever higher prices
+            if self.judge.writer.size <= episode.max_cost or score > episode.score:
+                break
+            self.judge.price *= 2
+            loss = self.judge.snap(model, loss)
+            price, self.judge.price = self.judge.price, episode.price
+            score, self.judge.price = self.judge.score(model, loss), price
         if self.judge.writer.size > episode.max_cost and loss > self.fitter.floor:
             return
         if score <= episode.score + T[62] * episode.price:
@@ -255,6 +269,8 @@ cdef class Worker:
         if score <= episode.score + T[62] * episode.price and self.admitted(model):
             if score < episode.score - 0.3 * episode.price:
                 episode.stalled = 0
+                if loss <= self.fitter.floor:  # all that is left is to make it shorter
+                    episode.patience = episode.steps_left = 40
             copy(&self.current, model)
             episode.score, episode.loss = score, loss
         if score < INFINITY:
@@ -286,8 +302,8 @@ cdef class Worker:
         for i in range(slot + 1):
             bar = min(bar, self.front[i].merit + (1e-9 * (self.front[i].cost - cost) if i == slot else 0))
         cdef Window glance = self.judge.window
-        if self.fitter.weights != &self.weights[0, 0]:
-            self.fitter.weights = &self.weights[0, 0]
+        if self.fitter.weights != &self.weights[SEARCH, 0]:
+            self.fitter.weights = &self.weights[SEARCH, 0]
             loss = self.fitter.mean_loss(model, glance)
         if glance.length < self.everything.length:
             if not self.judge.merit(model, loss, self.everything) < bar + 2 / sqrt(glance.length):
@@ -306,31 +322,49 @@ cdef class Worker:
             self.front[slot].fresh, self.front[slot].count = True, model.count
             memcpy(self.front[slot].items, model.items, model.count * sizeof(Item))
 
-    def polish(self, bytes packed):
-        """A model of the front, tuned to the full and snapped where the data allow, as a front lists it."""
+    def polish(self, bytes packed, bint prune):
+        """A model of the front, tuned to the full and snapped where the data allow, as a front lists it.
+
+        Its form is judged under noise of one size or under noise relative to y, whichever is likelier. Its free
+        constants then minimise the user's own loss.
+        """
         cdef Model* model = &self.candidate
-        cdef double loss, before
+        cdef double loss, relative, merit, handicap = 0
         cdef int _
         unpack(packed, model)
         self.leave()
-        self.judge.final = True
+        self.judge.final, self.judge.price = True, self.base_price * prune
         with nogil:
-            before = self.fitter.tune(model, self.everything, 1e-8, 60, INFINITY)
             copy(&self.spare, model)
             self.fitter.thaw(model, self.everything, False, False)
-            loss = self.fitter.tune(model, self.everything, 1e-8, 30, INFINITY)
+            loss = self.settle(model)
+            if self.may_be_relative and loss > self.fitter.floor:
+                self.fitter.weights = &self.weights[RELATIVE, 0]
+                copy(&self.current, model)
+                relative = self.settle(&self.current)
+                if relative < loss * (1 - 4.0 / (self.fitter.rows + 4)):
+                    copy(model, &self.current)
+                    loss, handicap = relative, 4.0 / self.fitter.rows
+                else:
+                    self.fitter.weights = &self.weights[SEARCH, 0]
+                    loss = self.settle(model)
             for _ in range(3):
                 loss = self.judge.snap(model, loss)
                 if not (normalise(self.grammar, model) and self.judge.regroup(model)):
                     break
-                loss = self.fitter.tune(model, self.everything, 1e-8, 30, INFINITY)
+                loss = self.settle(model)
             if not self.judge.writer.cost(model) < INFINITY:
                 copy(model, &self.spare)
-            loss = self.fitter.tune(model, self.everything, 1e-8, 60, INFINITY)
+            merit = self.judge.merit(model, self.settle(model), self.everything) + handicap
+            self.fitter.weights = &self.weights[OWN, 0]
+            loss = self.fitter.tune(model, self.everything, 1e-8, 200, INFINITY)
+            merit += self.judge.hazard(model, self.everything)
         self.judge.final = False
         self.raise_pending()
-        merit = self.judge.merit(model, loss, self.everything) + self.judge.hazard(model, self.everything)
         return merit, loss, self.judge.writer.cost(model), pack(model.items, model.count)
+
+    cdef double settle(self, Model* model) noexcept nogil:
+        return self.fitter.tune(model, self.everything, 1e-2 / self.fitter.rows, 30, INFINITY)
 
     def written(self, bytes packed):
         """A model's nodes, with π and fractions written out if the rules leave room for that."""

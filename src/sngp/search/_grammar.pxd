@@ -18,9 +18,8 @@ cdef struct Trait:
     int inverse  # -1 if there is none
     double cost
     double odds
-    double low
+    double low  # the search keeps the first operand within these
     double high
-    double reach
     uint64_t banned  # the operators that may not stand inside this one
 
 # A number worth writing exactly: numerator/denominator·π^pi_power.

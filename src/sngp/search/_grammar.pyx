@@ -8,7 +8,6 @@ import numpy as np
 cimport cython
 from libc.math cimport fabs, round
 
-from ._tuning cimport T
 from ..operators import OPERATORS
 
 _KNOWN = "add sub mul div neg square cube sqrt cbrt pow powi exp log abs min max tan".split()
@@ -43,8 +42,8 @@ cdef class Grammar:
             trait = &self.traits[<int>place[name]]
             trait.chosen, trait.scaled, trait.arity = name in chosen, operator.scaled, operator.arity
             trait.parity, trait.inverse = operator.parity, place.get(operator.inverse, -1)
-            trait.cost, trait.odds, trait.reach = operator.cost * (T[91] if place[name] > POWI else 1), operator.odds * trait.chosen, operator.reach
-            trait.low, trait.high = operator.domain
+            trait.cost, trait.odds = operator.cost, operator.odds * trait.chosen
+            trait.low, trait.high = max(operator.domain[0], operator.reach[0]), min(operator.domain[1], operator.reach[1])
             trait.size = operator.forms.size
             trait.banned = sum([1 << place[inner] for outer, inner in set(bans) if outer == name])
         if "sub" in chosen:  # the search writes a difference as a sum, and a power as a product

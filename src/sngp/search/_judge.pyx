@@ -14,7 +14,8 @@ from ._model cimport (
     CALL, MAX_ITEMS, NONE, ONE, PRODUCT, SUM, Item, copy, count_free, count_items, is_call, is_exponent, is_unit,
 )
 from ._normal cimport normalise
-from ._writer cimport surcharge
+from ._tuning cimport T
+from ._writer cimport REAL_EXPONENT, surcharge
 
 # Fixing free constant `which` at `value` would add `loss` to the mean loss, and take `gain` off the score.
 cdef struct Snap:
@@ -49,9 +50,9 @@ cdef class Judge:
         cdef double[MAX_ITEMS] side
         cdef const Item* item
         cdef const Item* parent
-        cdef double excess = 0, value
+        cdef double excess = 0, value, cap
         cdef bint pole = False, any_divides = False
-        cdef Size row
+        cdef Size row, half = self.probes.length // 2
         cdef int i, block
         for i in range(model.count):
             item, parent, side[i] = &model.items[i], &model.items[max(model.items[i].parent, 0)], 0
@@ -61,14 +62,20 @@ cdef class Judge:
         for block in range(count_blocks(window) * any_divides):
             self.fitter.forward(model, block_of(window, block))
             pole |= crosses(self.fitter, model, divides, side)
-        for block in range(count_blocks(self.probes)):
-            self.fitter.forward(model, block_of(self.probes, block))
-            for row in range(self.fitter.block.length):
+        for block in range(2):  # the probes between the rows, then those outside
+            self.fitter.forward(model, Window(self.probes.start + block * half, half))
+            if not block:
+                pole |= crosses(self.fitter, model, divides, side)
+            elif crosses(self.fitter, model, divides, side):
+                excess += 64
+            for row in range(half):
                 value = model.items[0].k * self.fitter.values[0][row]
                 if not self.lowest <= value <= self.highest:
-                    value = max(self.lowest - value, value - self.highest) / self.spread if value == value else 4
+                    value = max(self.lowest - value, value - self.highest) / self.spread if value == value else 8
                     excess += min(value * value, 64.0)
-        return log1p(excess / self.probes.length) + pole * (0.05 + 20.0 / self.fitter.rows)
+        excess /= self.probes.length
+        cap = T[95] + 25.0 / self.fitter.rows  # a true law may be wild outside its rows, and must still win
+        return cap * excess / (cap + excess) + pole * (0.4 + 30.0 / self.fitter.rows)
 
     cdef double snap(self, Model* model, double loss) noexcept nogil:
         cdef bint[MAX_ITEMS] refused
@@ -124,7 +131,7 @@ cdef bint crosses(Fitter fitter, const Model* model, const bint* divides, double
     cdef double k, low, high
     cdef int i
     for i in range(1, model.count):
-        if divides[i]:
+        if divides[i] and model.items[i].kind != ONE:
             side[i] = side[i] or copysign(1, fitter.values[i][0])
             if loops.outside(fitter.values[i], DBL_MIN if side[i] > 0 else -INFINITY,
                              INFINITY if side[i] > 0 else -DBL_MIN, n):
@@ -194,7 +201,7 @@ cdef void consider_all(Judge judge, const Model* model, int j, double variance, 
     cdef double k = model.items[i].k, value, rows = judge.fitter.rows_in(judge.window), evidence
     cdef bint exponent = is_exponent(model, i)
     # What fixing any constant is worth, and how fast the loss grows as this one moves. A redundant one is free to.
-    cdef double worth = judge.price * (surcharge(k, True) + judge.strictness + exponent * judge.rigour) + max(worsening(judge, loss, 1), 0.0) / rows
+    cdef double worth = judge.price * (surcharge(k, True) + judge.strictness + exponent * (judge.rigour + REAL_EXPONENT)) + max(worsening(judge, loss, 1), 0.0) / rows
     cdef double unit = judge.fitter.units[j]
     cdef double stiffness = 0 if variance > 1e11 or not unit else 1 / (sqrt(variance) * unit)
     cdef double saved = 1.5 * count_items(model, i) + (-0.5 if model.items[i].kind == ONE else 1.5)

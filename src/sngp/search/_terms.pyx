@@ -50,7 +50,7 @@ cdef inline double compute(TermScorer scorer, Graph graph, int node, Size n) noe
     """Compute a node's outputs and return its cost, or return infinity if it is too dear or outside its domain."""
     cdef Link link = graph.links[node]
     cdef const Trait* trait = &scorer.grammar.traits[link.op]
-    cdef double cost = trait.cost + cell_of(graph, link.a).cost, low = trait.low, high = trait.high
+    cdef double cost = 0.5 + 0.5 * trait.cost + cell_of(graph, link.a).cost, low = trait.low, high = trait.high
     cdef const double* a = outputs_of(graph, link.a)
     if trait.arity == 2:
         cost += cell_of(graph, link.b).cost
@@ -58,8 +58,6 @@ cdef inline double compute(TermScorer scorer, Graph graph, int node, Size n) noe
         cost += T[0] if is_free(link.k) else 1
     if not cost <= scorer.max_cost:
         return INFINITY
-    if trait.arity == 1:
-        low, high = max(low, -trait.reach), min(high, trait.reach)
     if low > -INFINITY or high < INFINITY:
         if trait.arity == 1:
             low, high = min(low / link.k, high / link.k), max(low / link.k, high / link.k)

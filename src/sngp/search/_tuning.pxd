@@ -1,1 +1,1 @@
-cdef double T[96]
+cdef double T[128]

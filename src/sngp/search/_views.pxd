@@ -21,6 +21,7 @@ cdef struct Style:
     bint real_powers
     int focus  # SUM or PRODUCT: the kind of hole that most steps go back to
     int iterations
+    double greed  # the chance of climbing for a further term in the same step
     double max_term  # cost
 
 

@@ -66,7 +66,7 @@ cdef class Viewer:
             if not take(self, model, self.climber.graft(model, node), outputs_of(self.climber.graph, node)):
                 break
             adopt(model, self.hole, self.terms[self.basis.count - 1].item)
-            if not chance(self.random, T[12] if self.basis.left > 0.5 * before else T[73]):
+            if not chance(self.random, self.style.greed if self.basis.left > 0.5 * before else T[73]):
                 break
         return solve(self, model, window)
 
@@ -139,6 +139,8 @@ cdef int open_hole(Viewer viewer, Model* model) noexcept nogil:
             return as_container(viewer, model, 0, SUM)
         if draw < T[13] + T[14]:
             return as_container(viewer, model, 0, PRODUCT)
+        if chance(random, T[103]):
+            return open_ratio(viewer, model)
         hole = open_link(viewer, model) if chance(random, T[15]) else NONE
         return hole if hole != NONE else open_factor(viewer, model, 0, True)
     if chance(random, T[75]):  # the largest container of the episode's kind
@@ -267,6 +269,18 @@ cdef void add_polynomial(Viewer viewer, Model* model, int total) noexcept nogil:
             adopt(model, term, create(model, VARIABLE, columns[i], j + 1 if j < degree else 1, False))
             if j >= degree:
                 adopt(model, term, create(model, VARIABLE, columns[j - degree], 1, False))
+
+
+cdef int open_ratio(Viewer viewer, Model* model) noexcept nogil:
+    """Start anew from a ratio of two polynomials. The hole is the divisor."""
+    model.items[0].kind = PRODUCT
+    cdef int hole = adopt(model, 0, create(model, SUM, 0, -1, False))
+    cdef int above = adopt(model, 0, create(model, SUM, 0, 1, False))
+    adopt(model, hole, create(model, ONE, 0, 1, True))
+    adopt(model, above, create(model, ONE, 0, 1, False))
+    add_polynomial(viewer, model, hole)
+    add_polynomial(viewer, model, above)
+    return hole
 
 
 cdef bint reaches_y(Viewer viewer, int op) noexcept nogil:

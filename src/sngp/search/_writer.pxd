@@ -6,6 +6,7 @@ from ._model cimport Item, Model
 
 cdef enum:
     MAX_STEPS = 1024
+    REAL_EXPONENT = 2  # what a free constant costs on top if it is an exponent: most laws have none
 
 # A node of the written formula.
 cdef struct Step:

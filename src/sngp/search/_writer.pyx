@@ -21,7 +21,7 @@ cdef struct Fraction:
 
 
 cdef double surcharge(double k, bint free) noexcept nogil:
-    return T[88] * (1 if free else 0.2 if fabs(k) == 1 else 0.4 if fabs(k) <= 4 and 2 * k == floor(2 * k) else 0.7)
+    return T[88] * (1 if free else 0.2 if fabs(k) == 1 else 0.4 if fabs(k) <= 4 and 2 * k == floor(2 * k) else 1.5)
 
 
 @cython.final
@@ -118,7 +118,9 @@ cdef int raised(Writer w, int base, double k, int source) noexcept nogil:
     cdef int op
     w.failed |= k > 16
     if source >= 0:
-        return apply(w, POW, base, number(w, k, source))
+        op = number(w, k, source)
+        w.steps[op].cost += REAL_EXPONENT
+        return apply(w, POW, base, op)
     if k == 1:
         return base
     op = SQUARE if k == 2 else CUBE if k == 3 else SQRT if k == 0.5 else CBRT if k == 1.0 / 3 else NONE

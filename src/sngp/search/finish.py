@@ -13,6 +13,7 @@ from .measures import Fit, measure, refitted, shortened
 from .state import Search
 
 _ROWS_FOR_A_CONSTANT = 30_000  # tuning on so many leaves a loss within 1e-4 of the best
+_CONTENDERS = 4
 _SECONDS_FOR_A_NODE_ROW = 1e-9
 
 
@@ -41,7 +42,7 @@ def finish(
         started = time.perf_counter()
         if finished and started + longest > deadline:
             break
-        merit, loss, cost, model = worker.polish(kept.model)
+        merit, loss, cost, model = worker.polish(kept.model, len(finished) < _CONTENDERS)
         formula = Formula(worker.written(model), names)
         if data.count > sample.rows:
             affordable = (deadline - time.perf_counter()) / (_SECONDS_FOR_A_NODE_ROW * 3 * (formula.size + 10))
@@ -70,10 +71,10 @@ def finish(
 
 
 def _in_order(search: Search) -> list:
-    """The three likeliest picks; then the rest so that any first few are spread over all sizes."""
+    """The likeliest picks; then the rest so that any first few are spread over all sizes."""
     ranked = search.ranked()
-    rest = sorted(ranked[3:], key=lambda kept: kept.cost)
-    return ranked[:3] + [kept for _, kept in sorted((f"{i:08b}"[::-1], kept) for i, kept in enumerate(rest))]
+    rest = sorted(ranked[_CONTENDERS:], key=lambda kept: kept.cost)
+    return ranked[:_CONTENDERS] + [kept for _, kept in sorted((f"{i:08b}"[::-1], kept) for i, kept in enumerate(rest))]
 
 
 def _on_more_rows(formula: Formula, data: Data, rows: int, search: Search) -> Formula:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 
 import numpy as np
@@ -34,23 +35,39 @@ class Sample:
         self.roots, self.shares = roots, shares
         self.interest = np.cumsum(_interest(self.columns[:, : self.rows], y[: self.rows]))
 
-        logistic = self.loss.kind == "logistic"
         self.centre = self._best_constant(roots)
         self.spread = float(y.std()) or 1.0
-        margin = math.inf if logistic else np.ptp(y) / 2
+        margin = math.inf if self.loss.kind == "logistic" else np.ptp(y) / 2
         self.lowest, self.highest = y.min() - margin, y.max() + margin
-        # The user's weights, and weights that stop a few large values of y from holding all the loss. Each gives
-        # the best constant a mean loss of 1.
-        even = roots if logistic or self.loss.kind == "relative" else roots / (1 + abs(y) / (np.median(abs(y)) or 1))
-        scales = [self._mean_loss(self._best_constant(w), w) or 1.0 for w in (roots, even)]
-        self.weights = aligned_copy(np.stack([roots, even]) / np.sqrt(scales)[:, None])
-        #: The mean loss in the user's terms, where the search's is 1.
-        self.unit = scales[0] * self.rows / shares.sum()
-        rounding = _EXACT * (abs(y) if self.loss.kind == "relative" else np.sqrt(np.mean(y * y)))
-        #: A mean loss that counts as exact.
-        self.floor = 1e-4 if logistic else max(self._mean_loss(y + rounding, self.weights[0]), 1e-200)
         #: What a unit of cost must gain, in deviance a row, to be worth writing.
         self.price = max(NOW[92] * math.log(self.rows), NOW[93]) / self.rows + NOW[94]
+        self.may_be_relative = self.loss.kind == "squared" and data.sigma is None and (y.min() > 0 or y.max() < 0)
+        self.outliers = np.zeros(self.length, bool)
+        self._weigh()
+
+    def without(self, outliers: np.ndarray) -> Sample:
+        """The same sample, with these rows left out of the search, though not out of the last tuning."""
+        other = copy.copy(self)
+        other.outliers = outliers
+        other._weigh()
+        return other
+
+    def _weigh(self) -> None:
+        """Four sets of weights: the search's; even ones, under which a few large values of y do not hold all the
+        loss; those of noise relative to y, whose losses compare with the search's as likelihoods do; and the user's."""
+        roots, size = self.roots * ~self.outliers, abs(self.y)
+        even = roots if self.loss.kind in ("logistic", "relative") else roots / (1 + size / (np.median(size) or 1))
+        relative = roots * np.exp(np.log(size[: self.rows]).mean()) / size if self.may_be_relative else roots
+        scale, even_scale = (self._mean_loss(self._best_constant(w), w) or 1.0 for w in (roots, even))
+        scales = np.sqrt([[scale], [even_scale], [scale], [scale]])  # the best constant has a mean loss of 1
+        self.weights = aligned_copy(np.stack([roots, even, relative, self.roots]) / scales)
+        #: The mean loss in the user's terms, where the search's is 1.
+        self.unit = scale * self.rows / self.shares.sum()
+        rounding = _EXACT * (size if self.loss.kind == "relative" else np.sqrt(np.mean((size * (roots > 0)) ** 2)))
+        #: A mean loss that counts as exact.
+        self.floor = max(self._mean_loss(self.y + rounding, self.weights[0]), 1e-200)
+        if self.loss.kind == "logistic":
+            self.floor = 1e-4
 
     def head(self, count: int) -> Rows:
         """The first rows, which are as good as any."""
@@ -73,14 +90,19 @@ class Sample:
 def _probes(X: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Points without a target, at which a model must stay tame: between the rows, and a little outside them."""
     a, b = X[rng.integers(len(X), size=(2, _PROBES))]
-    low, high, reach = X.min(0), X.max(0), min(0.05 + 8 / len(X), 0.5)
+    low, high, reach = X.min(0), X.max(0), min(0.02 + 5 / len(X), 0.3)
     with np.errstate(all="ignore"):
         probes = a + rng.uniform(0, 1, (_PROBES, 1)) * (b - a)
-        outside = a + rng.uniform(0, 1, (_PROBES, 1)) * (a - b)
-        # No probe crosses a zero that the rows do not.
-        floor = np.maximum(low - reach * (high - low), np.where(low >= 0, low * (1 - reach), -np.inf))
-        ceiling = np.minimum(high + reach * (high - low), np.where(high <= 0, high * (1 - reach), np.inf))
-        probes[::2] = np.clip(outside, floor, ceiling)[::2]
+        # No probe crosses a zero that the rows do not, or reaches one that they near by factors.
+        span, middle = high - low, np.median(X[:512], axis=0)
+        floor = np.maximum(low - reach * span, np.where(low >= 0, low * (1 - reach) * (middle < 0.1 * high), -np.inf))
+        ceiling = np.minimum(high + reach * span, np.where(high <= 0, high * (1 - reach), np.inf))
+        outside = probes[_PROBES // 2 :]
+        outside[:] = np.clip(2 * a - probes, floor, ceiling)[: len(outside)]
+        edges = np.arange(0, len(outside), 2)  # every other one has a single column at its limit
+        columns = edges // 4 % X.shape[1]
+        outside[edges] = a[edges]
+        outside[edges, columns] = np.where(edges % 4, ceiling[columns], floor[columns])
     return np.where(np.isfinite(probes), probes, a)
 
 
