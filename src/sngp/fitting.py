@@ -13,7 +13,7 @@ from .checks import column_names, positive_number, seed_words, whole_number
 from .formula import Formula
 from .job import Job, Progress, result_of
 from .knowledge.columns import renamed
-from .operators import Operator, resolve
+from .operators import Operator
 from .result import Entry, Result
 from .search import hybrid
 from .search.data import Data
@@ -126,8 +126,7 @@ def fit(
 
 
 def _rules(operators: Any, max_size: int | None, costs: Any, bans: Any) -> Rules:
-    chosen = hybrid.DEFAULT_OPERATORS if operators is None else resolve(operators)
-    size = hybrid.DEFAULT_MAX_SIZE if max_size is None else whole_number("max_size", max_size, 1, hybrid.MAX_SIZE)
+    chosen, size, *_ = hybrid.rules_from(operators, max_size)
     if costs is None and bans is None:
         return Rules(chosen, size)
 

@@ -103,12 +103,12 @@ class Job:
 def result_of(front: Sequence[Entry], pick: int, measured: Fit, data: Data, started: float, **fields: Any) -> Result:
     """`measured` is of the pick, and `fields` are the Result's that depend on the algorithm."""
     fields.setdefault("paper_size", front[pick].formula.distinct_nodes)
-    exact = float(measured.squared_error == 0)
+    r2 = 1 - measured.squared_error / measured.variance if measured.variance > 0 else float(measured.loss == 0)
     return Result(
         front=tuple(front),
         pick=pick,
         loss_name=data.loss.name,
-        r2=1 - measured.squared_error / measured.variance if measured.variance > 0 else exact,
+        r2=math.nan if data.loss.kind == "logistic" else r2,
         rows=data.count,
         seconds=time.perf_counter() - started,
         chi2=None if data.sigma is None else measured.squared_error * measured.weight * data.heaviest,

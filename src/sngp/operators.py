@@ -221,9 +221,13 @@ OPERATORS: dict[str, Operator] = {
         Operator("cos", 1, 2.5, parity=1, reach=(-60, 60), odds=1, forms=_call("cos")),
         Operator("tan", 1, 3.5, parity=-1, reach=(-10, 10), odds=0.1, forms=_call("tan")),
         Operator("tanh", 1, 3.5, parity=-1, reach=(-60, 60), forms=_call("tanh")),
-        Operator("arcsin", 1, 3.5, domain=(-1, 1), inverse="sin", parity=-1, odds=0.05, forms=_call("asin", r"\arcsin")),
+        Operator(
+            "arcsin", 1, 3.5, domain=(-1, 1), inverse="sin", parity=-1, odds=0.05, forms=_call("asin", r"\arcsin")
+        ),
         Operator("arccos", 1, 3.5, domain=(-1, 1), inverse="cos", odds=0.05, forms=_call("acos", r"\arccos")),
-        Operator("arctan", 1, 3.5, inverse="tan", parity=-1, reach=(-60, 60), odds=0.05, forms=_call("atan", r"\arctan")),
+        Operator(
+            "arctan", 1, 3.5, inverse="tan", parity=-1, reach=(-60, 60), odds=0.05, forms=_call("atan", r"\arctan")
+        ),
         Operator("abs", 1, 2.5, parity=1, scaled=False, odds=0.1, forms=_ABS),
         Operator("min", 2, 2.5, odds=0.1, forms=_extreme("min", "<")),
         Operator("max", 2, 2.5, odds=0.1, forms=_extreme("max", ">")),

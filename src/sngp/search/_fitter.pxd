@@ -10,6 +10,9 @@ cdef enum:
     BLOCK = 256  # rows at a time: all of a model's values stay in the processor's cache
     MAX_BLOCK = 2048  # the most rows that `forward` takes
 
+cdef enum:  # the rows of the sample's weights
+    SEARCH, EVEN, RELATIVE, OWN
+
 # A stretch of the sample's rows. Both numbers are multiples of LANES.
 cdef struct Window:
     Size start
@@ -31,7 +34,8 @@ cdef class Fitter:
     cdef Loss loss
     cdef const double[:, ::1] columns, logs  # see sample.py
     cdef const double[::1] y
-    cdef const double* weights  # the roots of the row weights in use
+    cdef const double[:, ::1] weights
+    cdef int weighting  # the row of `weights` in use
     cdef Size rows
     cdef double floor  # a mean loss that counts as exact
     cdef double work  # nodes evaluated, in units of 64 rows
@@ -55,6 +59,7 @@ cdef class Fitter:
     cdef double gradient[PITCH]
     cdef Matrix normal, factor
 
+    cdef void spend(self, double work) noexcept nogil
     # A buffer of the item's own, which `values[i]` may be pointed at.
     cdef double* buffer(self, int i) noexcept nogil
     cdef void forward(self, const Model* model, Window block) noexcept nogil
@@ -74,5 +79,6 @@ cdef class Fitter:
     # Levenberg-Marquardt, until a step promises less than this share of the loss. It gives up early if the loss
     # cannot reach `hope`. It leaves the model linearised at or next to its new constants, and returns the mean loss.
     cdef double tune(self, Model* model, Window window, double tolerance, int steps, double hope) noexcept nogil
-    # Free the coefficients that are not redundant and, if asked, the exponents and the scales inside calls.
+    # Free the coefficients that are not redundant and, with `inner`, the scales inside calls; with `powers` as well,
+    # the exponents of positive bases.
     cdef void thaw(self, Model* model, Window window, bint inner, bint powers) noexcept nogil

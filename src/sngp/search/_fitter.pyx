@@ -16,16 +16,18 @@ cdef enum:  # the rows of `scratch`
 @cython.final
 cdef class Fitter:
     def __cinit__(self, Grammar grammar not None, sample):
-        cdef const double[::1] weights = sample.weights[0]
         self.grammar, self.loss = grammar, sample.loss.compiled()
         self.rows, self.floor = sample.rows, sample.floor
-        self.columns, self.logs, self.y, self.weights = sample.columns, sample.logs, sample.y, &weights[0]
+        self.columns, self.logs, self.y, self.weights = sample.columns, sample.logs, sample.y, sample.weights
         cdef Size most = min(<Size>MAX_BLOCK, self.columns.shape[1])
         self.value_memory, self.slope_memory = aligned(MAX_ITEMS, most), aligned(MAX_ITEMS, most)
         self.scratch, self.jacobian_memory = aligned(SCRATCH_ROWS, most), aligned(PITCH, most)
         loops.fill(&self.scratch[ONES, 0], 1, most)
         self.predicted, self.row_weights = &self.scratch[PREDICTED, 0], &self.scratch[ROW_WEIGHTS, 0]
         self.residuals, self.jacobian = &self.scratch[RESIDUALS, 0], &self.jacobian_memory[0, 0]
+
+    cdef void spend(self, double work) noexcept nogil:
+        self.work += work
 
     cdef double* buffer(self, int i) noexcept nogil:
         return &self.value_memory[0, 0] + i * self.block.length
@@ -60,7 +62,8 @@ cdef class Fitter:
     cdef double weigh(self, const Model* model) noexcept nogil:
         cdef Size start = self.block.start, n = self.block.length
         loops.scale(self.predicted, self.values[0], model.items[0].k, n)
-        return self.loss.weigh(self.residuals, self.row_weights, self.predicted, &self.y[start], self.weights + start, n)
+        cdef const double* roots = &self.weights[self.weighting, start]
+        return self.loss.weigh(self.residuals, self.row_weights, self.predicted, &self.y[start], roots, n)
 
     cdef bint choose(self, const Model* model, int also) noexcept nogil:
         cdef int i

@@ -12,7 +12,9 @@ cdef class Judge:
     cdef Grammar grammar
     cdef Fitter fitter
     cdef Writer writer
-    cdef Window probes
+    cdef Window everything, probes
+    cdef double base_price  # the pick's
+    cdef bint may_be_relative
     cdef double lowest, highest, spread  # the predictions that are in order at the probes, and y's deviation
     cdef Window window  # the rows that are fitted
     cdef double price  # of a unit of cost, in deviance a row
@@ -21,6 +23,8 @@ cdef class Judge:
     cdef bint final  # snap to any simple number, but only on good evidence
     cdef Model trial
 
+    # Judge as the pick is judged: on all rows, at the base price, within the size limit.
+    cdef void reset(self) noexcept nogil
     # The deviance a row, less the share that the free constants have used up.
     cdef double merit(self, const Model* model, double loss, Window window) noexcept nogil
     # What poles between the rows, and wild values between and just outside them, add to the merit.

@@ -7,14 +7,13 @@ from libc.math cimport INFINITY, M_PI, copysign, fabs, floor, log, log1p, round,
 from .._kernels cimport loops
 from .._vectors cimport Size
 from ._algebra cimport pull_out, repin
-from ._fitter cimport block_of, count_blocks
+from ._fitter cimport SEARCH, block_of, count_blocks
 from ._grammar cimport ABS, CBRT, LOG, TAN, Simple
 from ._linear cimport MAX_TERMS, Matrix, cholesky, solve
 from ._model cimport (
     CALL, MAX_ITEMS, NONE, ONE, PRODUCT, SUM, Item, copy, count_free, count_items, is_call, is_exponent, is_unit,
 )
 from ._normal cimport normalise
-from ._tuning cimport T
 from ._writer cimport REAL_EXPONENT, surcharge
 
 # Fixing free constant `which` at `value` would add `loss` to the mean loss, and take `gain` off the score.
@@ -32,7 +31,12 @@ cdef class Judge:
         self.grammar, self.fitter, self.writer = grammar, Fitter(grammar, sample), Writer(grammar)
         self.probes = Window(sample.length, self.fitter.columns.shape[1] - sample.length)
         self.lowest, self.highest, self.spread = sample.lowest, sample.highest, sample.spread
-        self.window = Window(0, sample.length)
+        self.everything, self.base_price = Window(0, sample.length), sample.price
+        self.may_be_relative = sample.may_be_relative
+
+    cdef void reset(self) noexcept nogil:
+        self.window, self.price, self.strictness, self.rigour = self.everything, self.base_price, 0, 0
+        self.final, self.writer.max_size, self.fitter.weighting = False, self.grammar.max_size, SEARCH
 
     cdef double merit(self, const Model* model, double loss, Window window) noexcept nogil:
         cdef double deviance = self.fitter.loss.deviance(max(loss, self.fitter.floor))
@@ -74,7 +78,7 @@ cdef class Judge:
                     value = max(self.lowest - value, value - self.highest) / self.spread if value == value else 8
                     excess += min(value * value, 64.0)
         excess /= self.probes.length
-        cap = T[95] + 25.0 / self.fitter.rows  # a true law may be wild outside its rows, and must still win
+        cap = 0.03 + 25.0 / self.fitter.rows  # a true law may be wild outside its rows, and must still win
         return cap * excess / (cap + excess) + pole * (0.4 + 30.0 / self.fitter.rows)
 
     cdef double snap(self, Model* model, double loss) noexcept nogil:
@@ -114,7 +118,7 @@ cdef class Judge:
             for way in range(3):
                 copy(&self.trial, model)
                 done = repin(&self.trial, i) if way == 2 else pull_out(&self.trial, i, way)
-                self.fitter.work += done * model.count / 2.0
+                self.fitter.spend(done * model.count / 2.0)
                 if done and normalise(self.grammar, &self.trial):
                     trial_cost = self.writer.cost(&self.trial)
                     if trial_cost < cost:
@@ -162,7 +166,7 @@ cdef int snap_linearised(Judge judge, Model* model, double loss, int most, const
     cdef double shift
     if not cholesky(judge.fitter.normal, 1e-13, count, judge.fitter.factor):
         return 0
-    judge.fitter.work += count * count / 4.0
+    judge.fitter.spend(count * count / 4.0)
     for i in range(count):
         for j in range(count):
             inverse[i][j] = i == j
@@ -208,7 +212,7 @@ cdef void consider_all(Judge judge, const Model* model, int j, double variance, 
     cdef const Simple* simple
     if not variance > 0:
         return
-    if stiffness or not is_exponent(model, i) and (not i or model.items[model.items[i].parent].kind == SUM):
+    if (stiffness or not exponent and model.items[max(model.items[i].parent, 0)].kind == SUM) and (i or judge.price):
         consider(judge, j, k, 0, stiffness, loss, worth + judge.price * saved, INFINITY, best)
     if model.items[i].kind != ONE or not stiffness:
         consider(judge, j, k, copysign(1, k), stiffness, loss, worth + judge.price,

@@ -13,7 +13,6 @@ from .._vectors cimport Size
 from ._grammar cimport ADD, CUBE, DIV, MAX, MAX_OPERATORS, MIN, MUL, POW, SQRT, SQUARE, Trait
 from ._model cimport CALL, CAPACITY, NONE, ONE, PRODUCT, SUM, VARIABLE, Item, create, duplicate
 from ._writer cimport compose, surcharge
-from ._tuning cimport T
 
 # A node of the seeds, and the factor by which it falls short of the item that it stands for.
 cdef struct Scaled:
@@ -55,7 +54,7 @@ cdef inline double compute(TermScorer scorer, Graph graph, int node, Size n) noe
     if trait.arity == 2:
         cost += cell_of(graph, link.b).cost
     if fabs(link.k) != 1:
-        cost += T[0] if is_free(link.k) else 1
+        cost += 2.5 if is_free(link.k) else 1
     if not cost <= scorer.max_cost:
         return INFINITY
     if low > -INFINITY or high < INFINITY:
@@ -111,7 +110,7 @@ cdef class TermClimber(Climber):
             if self.visible <= i < self.width:
                 fitter.forward(&self.blocks[i - self.visible], window)
                 values = fitter.values[0]
-                self.scorer.costs[i] = 1 + T[70] * (self.blocks[i - self.visible].count - 1)
+                self.scorer.costs[i] = 1 + 0.5 * (self.blocks[i - self.visible].count - 1)
             elif i == self.width:
                 loops.fill(&self.graph.buffers[2 * i, 0], 1, window.length)
                 values = &self.graph.buffers[2 * i, 0]
@@ -126,7 +125,7 @@ cdef class TermClimber(Climber):
             return
         for i in range(self.grammar.operator_set.count):
             if operators >> i & 1:
-                total += self.grammar.traits[i].odds if i <= SQRT else T[71] * sqrt(self.grammar.traits[i].odds)
+                total += self.grammar.traits[i].odds if i <= SQRT else 1.5 * sqrt(self.grammar.traits[i].odds)
             odds[i] = total
         for i in range(LOTS):
             while odds[op] < (i + 0.5) / LOTS * total:
@@ -146,7 +145,6 @@ cdef class TermClimber(Climber):
         for node in range(self.graph.terminals, self.graph.size):
             self.graph.relink(node, fresh(self, node, operand(self, node, False), False))
         self.graph.touch_all()
-        self.up_to_n = <int>T[69]
         plant(self)
         self.climb(iterations)
         self.seed_count = 0
@@ -171,11 +169,11 @@ cdef class TermClimber(Climber):
         cdef Random* random = &self.graph.random
         cdef int node = self.graph.terminals + below(random, NODES), base
         cdef double draw = uniform(random)
-        if draw < T[1] and self.tree_size:  # in the best tree
+        if draw < 0.35 and self.tree_size:  # in the best tree
             node = self.tree[below(random, self.tree_size)]
-            if chance(random, T[2]) and insert(self, node):
+            if chance(random, 0.4) and insert(self, node):
                 return
-        elif draw < T[1] + T[3]:  # a fresh node on the best tree
+        elif draw < 0.49:  # a fresh node on the best tree
             base = self.graph.best if chance(random, 0.6) or not self.tree_size else self.tree[below(random, self.tree_size)]
             node = vacancy(self, base, self.graph.size)
             if node != NONE:
@@ -183,7 +181,7 @@ cdef class TermClimber(Climber):
             return
         elif self.depths[node] and node <= self.graph.best:
             return
-        elif chance(random, T[4]):
+        elif chance(random, 0.7):
             self.graph.relink(node, fresh(self, node, operand(self, node, True), True))
             return
         self.graph.relink(node, altered(self, node))
@@ -228,7 +226,7 @@ cdef inline int operand(TermClimber climber, int node, bint evaluated) noexcept 
     """A variable, or an earlier function node, preferably one that is alive and small."""
     cdef Random* random = &climber.graph.random
     cdef int first = climber.graph.terminals, a, b
-    if node == first or chance(random, T[5]):
+    if node == first or chance(random, 0.62):
         return below(random, climber.width)
     a, b = first + below(random, node - first), first + below(random, node - first)
     if evaluated:
@@ -251,7 +249,7 @@ cdef Link fresh(TermClimber climber, int node, int base, bint evaluated) noexcep
     cdef Random* random = &climber.graph.random
     cdef Link link = Link(climber.lots[below(random, LOTS)], base, base, 1)
     if climber.grammar.traits[link.op].arity == 2:
-        if chance(random, 0.9 if link.op == POW else 0.6 if link.op in (MIN, MAX) else T[6] * (link.op == ADD)):
+        if chance(random, 0.9 if link.op == POW else 0.6 if link.op in (MIN, MAX) else 0.4 * (link.op == ADD)):
             link.b = climber.width
         elif link.op == DIV and chance(random, 0.1):
             link.a = climber.width
@@ -273,7 +271,7 @@ cdef double drawn(TermClimber climber, Link link, bint evaluated) noexcept nogil
         return 1
     if link.op == POW:
         return sign * log_uniform(random, 0.2, 5) if climber.free_constants else sign * 0.5
-    if (evaluated and climber.free_constants and chance(random, T[7])
+    if (evaluated and climber.free_constants and chance(random, 0.6)
             and cell_of(climber.graph, link.a).cost + cell_of(climber.graph, link.b).cost < INFINITY):
         row = below(random, climber.graph.length)
         if trait.arity == 1:
@@ -284,7 +282,7 @@ cdef double drawn(TermClimber climber, Link link, bint evaluated) noexcept nogil
                 k *= -1 if chance(random, 0.3) else sign * log_uniform(random, 0.1, 5)
         if isfinite(k) and k != 0:
             return k
-    return sign * (1 if chance(random, T[8]) else 2 if chance(random, 0.5) else 0.5)
+    return sign * (1 if chance(random, 0.8) else 2 if chance(random, 0.5) else 0.5)
 
 
 cdef Link altered(TermClimber climber, int node) noexcept nogil:

@@ -4,6 +4,7 @@ from libc.stdint cimport uint64_t
 from .._random cimport Random
 from ._fitter cimport Fitter, Window
 from ._grammar cimport Grammar
+from ._holes cimport Opener
 from ._linear cimport MAX_TERMS, Basis
 from ._model cimport Model
 from ._terms cimport TermClimber
@@ -18,8 +19,7 @@ cdef struct Term:
 cdef struct Style:
     uint64_t operators  # a bit for each that is tried
     bint free_constants  # in new terms
-    bint real_powers
-    int focus  # SUM or PRODUCT: the kind of hole that most steps go back to
+    int focus  # see Opener
     int iterations
     double greed  # the chance of climbing for a further term in the same step
     double max_term  # cost
@@ -32,13 +32,15 @@ cdef class Viewer:
     cdef Fitter fitter
     cdef Basis basis
     cdef TermClimber climber
+    cdef Opener opener
     cdef Random* random
     cdef const double[::1] interest  # of each column, summed up
     cdef double[:, ::1] scratch
     cdef Term terms[MAX_TERMS]
     cdef int hole
-    cdef double target  # its square
+    cdef double target  # the view's, squared
     cdef Style style
 
-    # Change a compact model at random. It is then neither tuned nor normal. False if nothing came of it.
+    # Change a compact model at random, perhaps with parts of the donor.
+    # It is then neither tuned nor normal. False if nothing came of it.
     cdef bint step(self, Model* model, const Model* donor, Window window, double price) noexcept nogil

@@ -19,13 +19,13 @@ from .._random cimport below, chance, log_uniform, uniform
 from .._vectors cimport Size
 from ._fitter cimport MAX_BLOCK
 from ._grammar cimport ABS, DIV, EXP, LOG, POW
+from ._holes cimport open_hole
 from ._linear cimport PITCH
 from ._model cimport (
     CALL, MAX_ITEMS, NONE, ONE, PRODUCT, SUM, VARIABLE, Item, adopt, compact, count_items, create, duplicate,
     is_exponent, set_constant, unlink, wrap,
 )
 from ._terms cimport BLOCKS, MAX_COLUMNS
-from ._tuning cimport T
 
 cdef enum:  # the rows of `scratch`
     WEIGHTS, DAMPING, GOAL, RATIO, ROOT, SCRATCH_ROWS
@@ -38,35 +38,36 @@ cdef class Viewer:
         self.grammar, self.fitter, self.interest = fitter.grammar, fitter, sample.interest
         self.basis, self.scratch = Basis(most), aligned(SCRATCH_ROWS, most)
         self.climber = TermClimber(self.grammar, self.basis)
+        self.opener = Opener(self.climber, sample)
         self.climber.scorer.weights, self.random = &self.scratch[WEIGHTS, 0], &self.climber.graph.random
 
     cdef bint step(self, Model* model, const Model* donor, Window window, double price) noexcept nogil:
         cdef bint empty = model.count == 1
-        cdef int _, node, item, climbs
+        cdef int _, node, block
         cdef double before
         choose_columns(self, model)
-        for _ in range(BLOCKS):
-            cut_block(self, &self.climber.blocks[_], donor if empty or chance(self.random, T[72]) else model)
+        for block in range(BLOCKS):
+            cut_block(self, &self.climber.blocks[block], donor if empty or chance(self.random, 0.3) else model)
         self.climber.load(self.fitter, window)
         self.climber.restrict_to(self.style.operators)
         self.climber.free_constants, self.climber.scorer.max_cost = self.style.free_constants, self.style.max_term
-        self.climber.scorer.price = max(T[57] * price, T[58] / self.fitter.rows_in(window))
-        self.hole = open_hole(self, model)
-        if empty:
-            self.style.focus = model.items[self.hole].kind
-        if not compact(model, &self.hole) or not look(self, model, window, empty or chance(self.random, T[10])):
+        self.climber.scorer.price = max(0.5 * price, 2 / self.fitter.rows_in(window))
+        self.opener.focus = self.style.focus
+        self.hole = open_hole(self.opener, model)
+        self.style.focus = model.items[self.hole].kind if empty else self.opener.focus
+        if not compact(model, &self.hole) or not look(self, model, window, empty or chance(self.random, 0.85)):
             return False
         self.target = self.basis.left
         fill_basis(self, model)
-        for climbs in range(0 if chance(self.random, T[11]) else 5):
+        for _ in range(0 if chance(self.random, 0.05) else 5):
             if not self.basis.left > 1e-18 * self.target or self.basis.count >= self.fitter.rows_in(window) - 2:
                 break
-            node = self.climber.search(<int>(self.style.iterations * log_uniform(self.random, 1 / T[76], T[76])))
+            node = self.climber.search(<int>(self.style.iterations * log_uniform(self.random, 0.5, 2)))
             before = self.basis.left
             if not take(self, model, self.climber.graft(model, node), outputs_of(self.climber.graph, node)):
                 break
             adopt(model, self.hole, self.terms[self.basis.count - 1].item)
-            if not chance(self.random, self.style.greed if self.basis.left > 0.5 * before else T[73]):
+            if not chance(self.random, self.style.greed if self.basis.left > 0.5 * before else 0.35):
                 break
         return solve(self, model, window)
 
@@ -106,7 +107,7 @@ cdef void cut_block(Viewer viewer, Model* block, const Model* source) noexcept n
         if source.items[i].child == NONE or not i:
             i = below(viewer.random, source.count)
     block.count = 0
-    if source.items[i].child == NONE or not chance(viewer.random, T[74]):
+    if source.items[i].child == NONE or not chance(viewer.random, 0.6):
         create(block, VARIABLE, viewer.climber.columns[below(viewer.random, viewer.climber.visible)], 1, False)
         return
     duplicate(block, source, i)
@@ -122,195 +123,6 @@ cdef void cut_block(Viewer viewer, Model* block, const Model* source) noexcept n
         child = following
     compact(block, NULL)
 
-
-# Opening a hole. Each edit keeps the model's value, except a link around a constant.
-
-cdef int open_hole(Viewer viewer, Model* model) noexcept nogil:
-    cdef Random* random = viewer.random
-    cdef double draw = uniform(random)
-    cdef int i = 0, hole, _
-    cdef int root = model.items[0].kind == CALL and chance(random, 0.85)  # stay inside a link
-    i = root
-    if model.count > 1 and chance(random, T[84]) and strip(viewer, model):
-        viewer.style.focus = SUM
-        return open_factor(viewer, model, 0, True)
-    if model.count == 1:
-        if draw < T[13]:
-            return as_container(viewer, model, 0, SUM)
-        if draw < T[13] + T[14]:
-            return as_container(viewer, model, 0, PRODUCT)
-        if chance(random, T[103]):
-            return open_ratio(viewer, model)
-        hole = open_link(viewer, model) if chance(random, T[15]) else NONE
-        return hole if hole != NONE else open_factor(viewer, model, 0, True)
-    if chance(random, T[75]):  # the largest container of the episode's kind
-        for hole in range(model.count):
-            if model.items[hole].kind == viewer.style.focus and (
-                    model.items[i].kind != viewer.style.focus or count_items(model, hole) > count_items(model, i)):
-                i = hole
-        return as_container(viewer, model, i, viewer.style.focus)
-    if draw < T[16]:  # an existing sum or product
-        for _ in range(8):
-            i = below(random, model.count)
-            if model.items[i].kind == SUM or model.items[i].kind == PRODUCT:
-                return as_container(viewer, model, i, model.items[i].kind)
-    if chance(random, T[17]):
-        i = below(random, model.count)
-    else:
-        i = root
-    draw = uniform(random)
-    if draw < T[18]:
-        return open_factor(viewer, model, i, False)
-    return as_container(viewer, model, i, SUM if draw < T[18] + T[19] else PRODUCT)
-
-
-cdef int as_container(Viewer viewer, Model* model, int i, int kind) noexcept nogil:
-    """See item i as a sum or a product, with the terms that come without a search."""
-    cdef int parent = model.items[i].parent, term
-    if kind == PRODUCT and is_exponent(model, i) and chance(viewer.random, 0.7):
-        i = parent
-    elif kind == SUM and i and model.items[parent].kind == SUM:
-        i = parent
-    if model.items[i].kind != kind:
-        wrap(model, i, kind, 0)
-    if kind == PRODUCT:
-        if chance(viewer.random, T[20]):
-            widen(viewer, model, i, False)
-        return i
-    if chance(viewer.random, T[21]):
-        widen(viewer, model, i, False)
-    elif chance(viewer.random, T[87]):
-        add_polynomial(viewer, model, i)
-    if is_exponent(model, i) and chance(viewer.random, T[22]):
-        widen(viewer, model, parent, True)
-    term = model.items[i].child if chance(viewer.random, T[77]) else NONE
-    while term != NONE and model.count < MAX_ITEMS // 3:  # any term may turn into another power law
-        if model.items[term].kind != ONE and model.items[term].k != 0:
-            if model.items[term].kind != PRODUCT:
-                wrap(model, term, PRODUCT, 0)
-            widen(viewer, model, term, True)
-        term = model.items[term].next
-    adopt(model, i, create(model, ONE, 0, 0, True))
-    return i
-
-
-cdef void widen(Viewer viewer, Model* model, int container, bint real_powers) noexcept nogil:
-    """Give a sum or a product every variable, with a free constant of zero."""
-    cdef int j, i, column
-    if real_powers and not viewer.grammar.traits[POW].chosen:
-        return
-    for j in range(min(viewer.climber.visible, <int>viewer.fitter.rows // 3)):
-        i, column = model.items[container].child, viewer.climber.columns[j]
-        if real_powers and not viewer.grammar.positive[column]:
-            continue
-        while i != NONE and not (model.items[i].kind == VARIABLE and model.items[i].index == column):
-            i = model.items[i].next
-        if i == NONE:
-            i = adopt(model, container, create(model, VARIABLE, column, 0, True))
-        model.items[i].free |= real_powers
-
-
-cdef int open_factor(Viewer viewer, Model* model, int i, bint bare) noexcept nogil:
-    """Multiply item i by a power of the hole, or by its exponential."""
-    cdef double[10] exponents = [-1, -1, -1, 1, 1, 0.5, 0.5, -0.5, 2, -2]
-    cdef double exponent = viewer.grammar.writable_exponent(exponents[below(viewer.random, 10)]) or 1
-    cdef bint exponential = viewer.grammar.traits[EXP].chosen and chance(viewer.random, T[23])
-    if is_exponent(model, i):
-        i = model.items[i].parent
-    if model.items[i].kind != PRODUCT:
-        wrap(model, i, PRODUCT, 0)
-    if chance(viewer.random, T[24]):
-        widen(viewer, model, i, True)
-    cdef int hole = adopt(model, i, create(model, SUM, 0, 1 if exponential else exponent, False))
-    if exponential:
-        hole = wrap(model, hole, CALL, EXP)
-    adopt(model, hole, create(model, ONE, 0, not exponential, True))
-    if chance(viewer.random, T[85] if bare else T[21]):
-        add_polynomial(viewer, model, hole)
-    return hole
-
-
-cdef bint strip(Viewer viewer, Model* model) noexcept nogil:
-    """Cut a product down to a guess at its plain factors. A variable with a whole exponent is likely one of them."""
-    cdef int i = model.items[0].child, following, j, uses
-    cdef Item* item
-    if model.items[0].kind != PRODUCT:
-        return False
-    while i != NONE:
-        item, following, uses = &model.items[i], model.items[i].next, 0
-        for j in range(model.count):
-            uses += model.items[j].kind == VARIABLE and model.items[j].index == item.index
-        if uses > 1 or fabs(item.k - round(item.k)) > 0.1:
-            item.k = (item.k + uniform(viewer.random) - 0.5) * chance(viewer.random, T[86])
-        item.k, item.free = round(item.k), False
-        if item.kind != VARIABLE or item.k == 0:
-            unlink(model, 0, i)
-        i = following
-    return True
-
-
-cdef void add_polynomial(Viewer viewer, Model* model, int total) noexcept nogil:
-    """Give a sum all squares and products of two variables and, where there is room, higher powers. Pruning such a
-    sum finds sets of terms that do not pay one by one. Variables that are factors of the whole model mostly stay out."""
-    cdef int[MAX_COLUMNS] columns
-    cdef int count = 0, i, j, factor, room = min(<int>viewer.fitter.rows // 2, 28), term
-    cdef bint outer = chance(viewer.random, 0.6) and model.items[0].kind == PRODUCT
-    for j in range(viewer.climber.visible):
-        factor = model.items[0].child if outer else NONE
-        while factor != NONE and not (model.items[factor].kind == VARIABLE and model.items[factor].k != 0
-                                      and model.items[factor].index == viewer.climber.columns[j]):
-            factor = model.items[factor].next
-        if factor == NONE:
-            columns[count], count = viewer.climber.columns[j], count + 1
-    cdef int degree = 1 if count * (count + 3) // 2 > room else 2 + below(viewer.random, max(1, 10 // (count + 1)))
-    for i in range(count):
-        for j in range(degree + (i if degree > 1 else 0)):
-            term = adopt(model, total, create(model, PRODUCT, 0, 0, True))
-            adopt(model, term, create(model, VARIABLE, columns[i], j + 1 if j < degree else 1, False))
-            if j >= degree:
-                adopt(model, term, create(model, VARIABLE, columns[j - degree], 1, False))
-
-
-cdef int open_ratio(Viewer viewer, Model* model) noexcept nogil:
-    """Start anew from a ratio of two polynomials. The hole is the divisor."""
-    model.items[0].kind = PRODUCT
-    cdef int hole = adopt(model, 0, create(model, SUM, 0, -1, False))
-    cdef int above = adopt(model, 0, create(model, SUM, 0, 1, False))
-    adopt(model, hole, create(model, ONE, 0, 1, True))
-    adopt(model, above, create(model, ONE, 0, 1, False))
-    add_polynomial(viewer, model, hole)
-    add_polynomial(viewer, model, above)
-    return hole
-
-
-cdef bint reaches_y(Viewer viewer, int op) noexcept nogil:
-    """Whether the operator can be undone on y."""
-    cdef int inverse = viewer.grammar.traits[op].inverse
-    cdef Size n = viewer.climber.graph.length
-    cdef const double* y = &viewer.fitter.y[0]
-    cdef double* undone = &viewer.scratch[GOAL, 0]
-    if inverse < 0:
-        return False
-    apply(&viewer.grammar.operator_set.ops[inverse], undone, y, y, 1, n)
-    apply(&viewer.grammar.operator_set.ops[op], undone, undone, undone, 1, n)
-    loops.add(undone, undone, y, -1, n)
-    return not loops.outside(undone, -1e-6, 1e-6, n)
-
-
-cdef int open_link(Viewer viewer, Model* model) noexcept nogil:
-    """Start anew from an operator that can be undone, around the hole."""
-    cdef int _, op
-    for _ in range(30):
-        op = below(viewer.random, viewer.grammar.operator_set.count)
-        if viewer.grammar.traits[op].chosen and op != EXP and reaches_y(viewer, op):
-            set_constant(model, 1)
-            model.items[0].free = False
-            model.items[wrap(model, 0, CALL, op)].k = 0.5
-            return as_container(viewer, model, 1, PRODUCT if chance(viewer.random, 0.7) else SUM)
-    return NONE
-
-
-# Seeing through it
 
 cdef bint look(Viewer viewer, Model* model, Window window, bint undo) noexcept nogil:
     """Write the view's weights and target. With `undo`, the model is linearised where the hole would make it equal y;
@@ -347,7 +159,7 @@ cdef bint look(Viewer viewer, Model* model, Window window, bint undo) noexcept n
         loops.multiply(weights, weights, viewer.fitter.values[hole], 1, n)
     viewer.climber.scorer.propose(viewer.fitter.values[hole])
     for row in range(n):
-        mean += fabs(weights[row]) * (T[25] / n)
+        mean += fabs(weights[row]) * (4.0 / n)
     for row in range(n):  # no few rows may hold all the weight
         damping[row] = mean / (mean + fabs(weights[row]))
     loops.multiply(weights, weights, damping, 1, n)
@@ -409,7 +221,7 @@ cdef bint take(Viewer viewer, Model* model, int item, const double* values) noex
 
 cdef void fill_basis(Viewer viewer, Model* model) noexcept nogil:
     """Drop up to two of the hole's children, as seeds. The rest, and the constants outside, are the basis."""
-    cdef int hole = viewer.hole, end = hole + count_items(model, hole), child, following, j, count = 0, drops = 0
+    cdef int hole = viewer.hole, end = hole + count_items(model, hole), child, following, j, count = 0, _
     cdef bint in_product = model.items[hole].kind == PRODUCT
     cdef Size n = viewer.basis.length
     cdef int[MAX_ITEMS] droppable
@@ -420,15 +232,15 @@ cdef void fill_basis(Viewer viewer, Model* model) noexcept nogil:
                 in_product and model.items[child].kind == VARIABLE):
             droppable[count], count = child, count + 1
         child = model.items[child].next
-    for drops in range(min(count, (draw < T[26]) + (draw < T[27]))):
+    for _ in range(min(count, (draw < 0.75) + (draw < 0.2))):
         j = below(viewer.random, count)
         viewer.climber.seed(model, droppable[j])
         unlink(model, hole, droppable[j])
         model.items[droppable[j]].k = 0
         droppable[j], count = droppable[count - 1], count - 1
-    if count and chance(viewer.random, T[28]):
+    if count and chance(viewer.random, 0.4):
         viewer.climber.seed(model, droppable[below(viewer.random, count)])
-    if chance(viewer.random, T[29]):
+    if chance(viewer.random, 0.3):
         viewer.climber.seed(model, below(viewer.random, model.count))
 
     if in_product:
@@ -441,8 +253,8 @@ cdef void fill_basis(Viewer viewer, Model* model) noexcept nogil:
         if not take(viewer, model, child, viewer.fitter.values[child]):
             unlink(model, hole, child)
         child = following
-    cdef bint inner = chance(viewer.random, T[30])
-    for j in range(viewer.fitter.count * chance(viewer.random, T[31])):
+    cdef bint inner = chance(viewer.random, 0.65)
+    for j in range(viewer.fitter.count * chance(viewer.random, 0.85)):
         child = viewer.fitter.free[j]
         while hole < child < end and model.items[child].parent != hole:
             child = model.items[child].parent
@@ -450,7 +262,7 @@ cdef void fill_basis(Viewer viewer, Model* model) noexcept nogil:
             loops.multiply(viewer.basis.column, viewer.fitter.jacobian + j * n, &viewer.scratch[DAMPING, 0], 1, n)
             if viewer.basis.count < viewer.fitter.rows // 2 and viewer.basis.add():
                 viewer.terms[viewer.basis.count - 1] = Term(viewer.fitter.free[j], viewer.fitter.units[j], 1)
-    viewer.fitter.work += viewer.basis.count * (viewer.basis.count + 8) * n / 1024.0
+    viewer.fitter.spend(viewer.basis.count * (viewer.basis.count + 8) * n / 1024.0)
 
 
 cdef bint solve(Viewer viewer, Model* model, Window window) noexcept nogil:

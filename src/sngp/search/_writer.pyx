@@ -5,7 +5,6 @@ from libc.math cimport INFINITY, M_PI, copysign, fabs, floor
 
 from ._grammar cimport ADD, CBRT, CUBE, DIV, MUL, NEG, POW, POWI, SQRT, SQUARE, SUB, Simple, Trait
 from ._model cimport CALL, MAX_ITEMS, NONE, ONE, PRODUCT, SUM, VARIABLE, adopt, create, is_unit, is_whole
-from ._tuning cimport T
 from ._normal cimport normalise
 
 from ..nodes import Apply, Constant, Variable
@@ -21,7 +20,7 @@ cdef struct Fraction:
 
 
 cdef double surcharge(double k, bint free) noexcept nogil:
-    return T[88] * (1 if free else 0.2 if fabs(k) == 1 else 0.4 if fabs(k) <= 4 and 2 * k == floor(2 * k) else 1.5)
+    return 0.8 * (1 if free else 0.2 if fabs(k) == 1 else 0.4 if fabs(k) <= 4 and 2 * k == floor(2 * k) else 1.5)
 
 
 @cython.final

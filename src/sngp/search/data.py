@@ -53,7 +53,9 @@ class Data:
         self.X, self.y, self.weights = training_arrays(X, y, sample_weight)
         self.sigma = None
         if sigma is not None:
-            self.sigma = row_values("sigma", np.broadcast_to(sigma, len(self.y)) if np.ndim(sigma) == 0 else sigma, len(self.y))
+            self.sigma = row_values(
+                "sigma", np.broadcast_to(sigma, len(self.y)) if np.ndim(sigma) == 0 else sigma, len(self.y)
+            )
             if not 1 / _LARGEST < float(self.sigma.min()) <= float(self.sigma.max()) < _LARGEST:
                 raise ValueError("sigma must be positive in every row, and between 1e-150 and 1e150")
         #: The rows that count, if not all do.

@@ -10,11 +10,11 @@ from ..formula import Formula
 from ..nodes import Constant
 from .data import Data
 from .measures import Fit, measure, refitted, shortened
-from .state import Search
+from .state import Kept, Search
 
+_CONTENDERS = 4  # the likeliest picks
 _ROWS_FOR_A_CONSTANT = 30_000  # tuning on so many leaves a loss within 1e-4 of the best
-_CONTENDERS = 4
-_SECONDS_FOR_A_NODE_ROW = 1e-9
+_SECONDS_FOR_A_NODE_ROW = 1e-9  # on a slow machine; it only shares the time out
 
 
 class Finished(NamedTuple):
@@ -26,62 +26,78 @@ class Finished(NamedTuple):
 
 def polish_seconds(search: Search, data: Data) -> float:
     """About how long `finish` would take."""
-    rows, models = search.problem.sample.rows, search.ranked()
-    on_sample = sum(4e-4 + 3e-9 * kept.cost**2 * rows / 2 for kept in models)
-    return 1e-3 + on_sample + (data.count > rows) * sum(data.count * (8 + 2 * kept.cost) * 2e-9 for kept in models)
+    rows, costs = search.problem.sample.rows, [kept.cost for kept in search.ranked()]
+    node_rows = sum(4e5 + 3 * cost**2 * rows + (data.count > rows) * data.count * (30 + 6 * cost) for cost in costs)
+    return 1.5e-3 + node_rows * _SECONDS_FOR_A_NODE_ROW
 
 
 def finish(
     search: Search, data: Data, names: tuple[str, ...], validation: Data | None, deadline: float
 ) -> tuple[list[Finished], int]:
     """The front, by rising size and falling loss, and the place of the pick. The likeliest picks are polished first,
-    and models that the deadline leaves no time for are left out."""
-    sample, finished, longest = search.problem.sample, [], 0.0
-    worker, admits = search.problem.worker(), search.problem.rules.admits
-    for kept in _in_order(search):
-        started = time.perf_counter()
-        if finished and started + longest > deadline:
-            break
-        merit, loss, cost, model = worker.polish(kept.model, len(finished) < _CONTENDERS)
-        formula = Formula(worker.written(model), names)
-        if data.count > sample.rows:
-            affordable = (deadline - time.perf_counter()) / (_SECONDS_FOR_A_NODE_ROW * 3 * (formula.size + 10))
-            wanted = data.count if not finished else _ROWS_FOR_A_CONSTANT * len(formula.constants)
-            rows = int(min(wanted, affordable / (len(formula.constants) + 1)))
-            if rows > 2 * sample.rows or rows == data.count:
-                formula = _on_more_rows(formula, data, rows, search)
-        formula = shortened(formula, sample.head(256))
-        if admits and not admits(formula.nodes):  # the polish took it over the edge
-            merit, loss, cost, model = kept
-            formula = Formula(worker.written(model), names)
-        fit = measure(formula, data.blocks(), data.loss)
-        if data.count > sample.rows:  # the sample's loss may have been luck
-            merit += math.log(max(fit.loss / sample.unit, sample.floor) / max(loss, sample.floor))
-        criterion = merit + sample.price * cost
-        if validation is not None:
-            held_out = measure(formula, validation.blocks(), data.loss).loss / sample.unit
-            criterion = math.log(max(held_out, sample.floor)) + cost / max(validation.count, sample.rows)
-        if fit.loss < math.inf:
-            finished.append(Finished(formula, fit, criterion))
-        longest = max(0.7 * longest, time.perf_counter() - started)
+    and models that the deadline, or Ctrl-C, leaves no time for are left out."""
+    sample, longest = search.problem.sample, 0.0
+    finished: list[Finished] = []
+    try:
+        for kept in _in_order(search):
+            started = time.perf_counter()
+            if finished and started + longest > deadline:
+                break
+            one = _polished(search, kept, len(finished), data, names, deadline)
+            if validation is not None:
+                held_out = measure(one.formula, validation.blocks(), data.loss).loss / sample.unit
+                one = one._replace(criterion=math.log(max(held_out, sample.floor)) + kept.cost / validation.count)
+            if one.fit.loss < math.inf:
+                finished.append(one)
+            longest = max(0.7 * longest, time.perf_counter() - started)
+    except KeyboardInterrupt:
+        if not finished:
+            raise
     if not finished:
         constant = Formula([Constant(sample.centre, True)], names)
         finished.append(Finished(constant, measure(constant, data.blocks(), data.loss), 0))
     return _front(finished, sample.floor * sample.unit)
 
 
-def _in_order(search: Search) -> list:
-    """The likeliest picks; then the rest so that any first few are spread over all sizes."""
+def _in_order(search: Search) -> list[Kept]:
+    """The contenders; then the rest, so that any first few are spread over all sizes."""
     ranked = search.ranked()
     rest = sorted(ranked[_CONTENDERS:], key=lambda kept: kept.cost)
     return ranked[:_CONTENDERS] + [kept for _, kept in sorted((f"{i:08b}"[::-1], kept) for i, kept in enumerate(rest))]
 
 
-def _on_more_rows(formula: Formula, data: Data, rows: int, search: Search) -> Formula:
-    """Refit on more rows than the sample, unless the step fails on a part of them."""
+def _polished(search: Search, kept: Kept, rank: int, data: Data, names: tuple[str, ...], deadline: float) -> Finished:
+    sample, worker, admits = search.problem.sample, search.problem.worker(), search.problem.rules.admits
+    contends = rank < _CONTENDERS and kept.merit + sample.price * kept.cost < _best_score(search) + 20 * sample.price
+    polished = Kept(*worker.polish(kept.model, contends))
+    formula = Formula(worker.written(polished.model), names)
+    if data.count > sample.rows:
+        formula = _on_more_rows(formula, data, sample.rows, rank == 0, deadline)
+    formula = shortened(formula, sample.head(256))
+    if admits and not admits(formula.nodes):  # the polish took it over the edge
+        polished, formula = kept, Formula(worker.written(kept.model), names)
+    fit = measure(formula, data.blocks(), data.loss)
+    criterion = polished.merit + sample.price * polished.cost
+    if data.count > sample.rows:  # the sample's loss may have been luck
+        criterion += math.log(max(fit.loss / sample.unit, sample.floor) / max(polished.loss, sample.floor))
+    return Finished(formula, fit, criterion)
+
+
+def _best_score(search: Search) -> float:
+    return min(kept.merit + search.problem.sample.price * kept.cost for kept in search.front.values())
+
+
+def _on_more_rows(formula: Formula, data: Data, sampled: int, on_all: bool, deadline: float) -> Formula:
+    """Refit on all rows, or on enough of them, as far as the time allows."""
+    count = len(formula.constants)
+    seconds_a_row = _SECONDS_FOR_A_NODE_ROW * (formula.size + 10) * (count + 3)
+    affordable = (deadline - time.perf_counter()) / 2 / seconds_a_row
+    rows = int(max(min(data.count, affordable, math.inf if on_all else _ROWS_FOR_A_CONSTANT * count), 0))
+    if not count or rows < min(2 * sampled, data.count):
+        return formula
     moved = refitted(formula, data.blocks(rows), data.loss)
-    before, after = (measure(f, data.blocks(min(rows, 4 * search.problem.sample.rows)), data.loss) for f in (formula, moved))
-    return moved if after.loss <= before.loss * 1.001 else formula
+    before, after = (measure(f, data.blocks(min(rows, 8 * sampled)), data.loss).loss for f in (formula, moved))
+    return moved if after <= 1.001 * before else formula
 
 
 def _front(finished: list[Finished], exact: float) -> tuple[list[Finished], int]:

@@ -5,11 +5,13 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
+from ..checks import whole_number
 from ..nodes import Constant, Node
-from ..operators import OPERATORS
+from ..operators import OPERATORS, resolve
 from ..workers import workers
 from .data import Data
 from .finish import polish_seconds
@@ -20,6 +22,14 @@ DEFAULT_OPERATORS = tuple(operator for name, operator in OPERATORS.items() if na
 DEFAULT_EVALS = 25_000_000
 DEFAULT_MAX_SIZE = 60
 MAX_SIZE = 150
+
+
+def rules_from(operators: Any, max_size: int | None) -> Rules:
+    """The rules for a user's options, either of which may be None."""
+    return Rules(
+        DEFAULT_OPERATORS if operators is None else resolve(operators),
+        DEFAULT_MAX_SIZE if max_size is None else whole_number("max_size", max_size, 1, MAX_SIZE),
+    )
 
 
 def start(data: Data, seed: int, rules: Rules, guesses: Iterable[Sequence[Node]] = ()) -> Search:

@@ -87,7 +87,9 @@ def shortened(formula: Formula, rows: Rows) -> Formula:
         return formula
     with np.errstate(all="ignore"):
         predicted = Program(formula.nodes)(rows.X)
-        allowed = max(1e-4 * np.linalg.norm(rows.roots * (predicted - rows.y)), 1e-13 * np.linalg.norm(rows.roots * rows.y))
+        allowed = max(
+            1e-4 * np.linalg.norm(rows.roots * (predicted - rows.y)), 1e-13 * np.linalg.norm(rows.roots * rows.y)
+        )
         for digits in (6, 8, 12):
             short = formula.with_constants(float(f"{value:.{digits}g}") for value in formula.constants)
             if np.linalg.norm(rows.roots * (Program(short.nodes)(rows.X) - predicted)) <= allowed:

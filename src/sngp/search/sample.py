@@ -8,7 +8,6 @@ import math
 import numpy as np
 
 from .._kernels import aligned_copy
-from ._tuning import NOW
 from .data import Data, Rows
 
 _MAX_ROWS = 16_384
@@ -30,7 +29,8 @@ class Sample:
         self.loss = data.loss
         self.positive = X.min(0) > 0
         self.columns = aligned_copy(np.concatenate([X, _probes(X[: self.rows], rng)]).T)
-        self.logs = aligned_copy(np.log(np.where(self.positive[:, None], self.columns, 1)))
+        with np.errstate(divide="ignore"):  # a probe may be zero
+            self.logs = aligned_copy(np.log(np.where(self.positive[:, None], self.columns, 1)))
         self.y = aligned_copy(y[None])[0]
         self.roots, self.shares = roots, shares
         self.interest = np.cumsum(_interest(self.columns[:, : self.rows], y[: self.rows]))
@@ -40,7 +40,7 @@ class Sample:
         margin = math.inf if self.loss.kind == "logistic" else np.ptp(y) / 2
         self.lowest, self.highest = y.min() - margin, y.max() + margin
         #: What a unit of cost must gain, in deviance a row, to be worth writing.
-        self.price = max(NOW[92] * math.log(self.rows), NOW[93]) / self.rows + NOW[94]
+        self.price = max(0.55 * math.log(self.rows), 3) / self.rows + 0.0003
         self.may_be_relative = self.loss.kind == "squared" and data.sigma is None and (y.min() > 0 or y.max() < 0)
         self.outliers = np.zeros(self.length, bool)
         self._weigh()

@@ -100,8 +100,8 @@ class Search:
         self.episodes += [b""] * (tasks - len(self.episodes))
         self.rounds += 1
         results = spread(_task, repeat(self.problem), repeat(dict(self.front)), self.episodes[:], seeds, repeat(quota))
-        for task, (changes, self.episodes[task], done) in enumerate(results):  # noqa: B020
-            self.work += done
+        for task, (changes, episode, done) in enumerate(results):
+            self.episodes[task], self.work = episode, self.work + done
             self._merge(changes)
             if time.perf_counter() > deadline:
                 break

@@ -11,6 +11,8 @@ from ..formula import Formula
 from .data import Data, Rows
 from .measures import Derivatives, inverse
 
+_CLEARLY = 8  # the chi-square by which noise relative to y must be likelier than noise of one size
+
 
 @dataclass(frozen=True)
 class Uncertainty:
@@ -52,15 +54,21 @@ def assess(formula: Formula, rows: Rows, data: Data, mean_square: float, searche
         errors, roots = rows.y - predicted, rows.roots / scale
         slopes *= roots
         unscaled = inverse(slopes @ slopes.T)
-        leverage = np.minimum(np.sum(slopes * (unscaled @ slopes), axis=0) * n / data.count, 0.9)
-        noise = math.sqrt(np.sum((roots * errors) ** 2) / (n - count))
-        spread = noise
+        influence = unscaled @ slopes
+        leverage = np.minimum(np.sum(slopes * influence, axis=0) * n / data.count, 0.9)
+        noise, relative = math.sqrt(np.sum((roots * errors) ** 2) / (n - count)), kind == "relative"
+        covariance = unscaled * noise**2
         if kind not in ("squared", "relative"):  # outliers move neither the constants nor most new rows
             noise = 1.4826 * float(np.median(np.abs(roots * errors))) * math.sqrt(n / (n - count))
-            spread = math.sqrt(math.pi / 2) * noise
+            covariance = unscaled * noise**2 * math.pi / 2
         elif data.sigma is not None:  # the error bars say how large the noise is
-            spread = 1 / (scale * math.sqrt(data.heaviest))
-        covariance = unscaled * spread**2 * n / data.count
+            covariance = unscaled / (scale**2 * data.heaviest)
+        elif kind == "squared":
+            share = math.sqrt(np.sum((roots * errors / predicted) ** 2) / (n - count))
+            if 2 * n * np.log(noise / share / np.exp(np.log(np.abs(predicted)).mean())) > _CLEARLY:
+                noise, relative = share, True
+                covariance = (influence * (share * predicted) ** 2) @ influence.T
+        covariance *= n / data.count
         # Leaving out one row at a time pays for the constants. The form was chosen on these rows too, which costs
         # about as much again as one constant for every two nodes.
         left_out = np.sum(rows.shares * (errors / (1 - leverage)) ** 2) / (np.sum(rows.shares * errors**2) or 1)
@@ -68,7 +76,7 @@ def assess(formula: Formula, rows: Rows, data: Data, mean_square: float, searche
     return Uncertainty(
         expected_error=math.sqrt(mean_square * max(left_out, 1) * chosen),
         noise=noise,
-        relative=kind == "relative",
+        relative=relative,
         degrees_of_freedom=data.count - count,
         relative_covariance=tuple(map(tuple, covariance.tolist())),
         standard_errors=tuple((np.sqrt(np.abs(covariance.diagonal())) * np.abs(derivatives.units)).tolist()),

@@ -15,10 +15,9 @@ from .. import storage
 from ..checks import column_names, positive_number, seed_words, whole_number
 from ..formula import Formula, inputs
 from ..nodes import Constant
-from ..operators import OPERATORS, Operator, resolve
+from ..operators import OPERATORS, Operator
 from ..search import hybrid
 from ..search.data import Data
-from ..search.state import Rules
 from . import records
 from .learning import learn
 from .seeking import Seeker
@@ -54,10 +53,7 @@ class Tracker:
     ) -> None:
         self._max_evals = None if max_evals is None else whole_number("max_evals", max_evals, 1)
         self._max_time = None if max_time is None else positive_number("max_time", max_time)
-        self._rules = Rules(
-            hybrid.DEFAULT_OPERATORS if operators is None else resolve(operators),
-            hybrid.DEFAULT_MAX_SIZE if max_size is None else whole_number("max_size", max_size, 1, hybrid.MAX_SIZE),
-        )
+        self._rules = hybrid.rules_from(operators, max_size)
         self._names = None if names is None else (names,) if isinstance(names, str) else tuple(map(str, names))
         self._seed = seed_words(random_state, 1)[0]
         self._state: State | None = None

@@ -1,0 +1,16 @@
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+from ..nodes import Node
+from ._grammar import Grammar
+from .sample import Sample
+
+_Kept = tuple[float, float, float, bytes]
+
+class Worker:
+    def __init__(self, grammar: Grammar, sample: Sample, admits: Callable[[tuple[Node, ...]], bool] | None) -> None: ...
+    def run(
+        self, front: Mapping[int, _Kept], episode: bytes, seed: int, quota: float
+    ) -> tuple[dict[int, _Kept], bytes, float]: ...
+    def adopt(self, front: Mapping[int, _Kept], formulas: Iterable[Sequence[Node]]) -> dict[int, _Kept]: ...
+    def polish(self, packed: bytes, prune: bool) -> _Kept: ...
+    def written(self, packed: bytes) -> tuple[Node, ...]: ...

@@ -1,0 +1,10 @@
+from collections.abc import Iterable
+
+from numpy.typing import ArrayLike
+
+from ..operators import Operator
+
+class Grammar:
+    def __init__(
+        self, operators: Iterable[Operator], bans: Iterable[tuple[str, str]], positive: ArrayLike, max_size: int
+    ) -> None: ...

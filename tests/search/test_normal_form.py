@@ -1,0 +1,57 @@
+"""Reading a formula into the search, simplifying it and writing it again never changes its values."""
+
+import numpy as np
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+
+from sngp import Formula
+from sngp._program import Program
+from sngp.search import hybrid
+from sngp.search.data import Data
+
+X = np.random.default_rng(0).uniform([0.5, 0.5, -2], [2, 2, 2], (64, 3))
+NAMES = ("a", "b", "c")
+
+texts = st.recursive(
+    st.sampled_from([*NAMES, *NAMES, "1", "2", "(-1)", "0.5", "1.7", "pi"]),
+    lambda inner: (
+        st.builds("({} {} {})".format, inner, st.sampled_from("+-*/"), inner)
+        | st.builds("({})**{}".format, inner, st.sampled_from(["2", "3", "-1", "0.5", "1.5", "0.37", "b"]))
+        | st.builds("{}({})".format, st.sampled_from(["exp", "log", "sin", "cos", "abs", "cbrt", "tanh", "-"]), inner)
+        | st.builds("{}({}, {})".format, st.sampled_from(["min", "max"]), inner, inner)
+    ),
+    max_leaves=8,
+)
+
+
+def rewritten(text, polish=False):
+    nodes = Formula.parse(text, NAMES).nodes
+    y = Program(nodes)(X)
+    search = hybrid.start(Data(X, y), 0, hybrid.rules_from(None, 150), [nodes])
+    worker, best = search.problem.worker(), min(search.front.values(), key=lambda kept: kept.loss)
+    return y, Formula(worker.written(worker.polish(best.model, True)[3] if polish else best.model), NAMES)
+
+
+@settings(max_examples=400, deadline=None, derandomize=True)
+@given(texts, st.booleans())
+def test_values_stay(text, polish):
+    y = Program(Formula.parse(text, NAMES).nodes)(X)
+    assume(np.abs(y).max() < 1e4 and y.std() > 1e-3)
+    y, formula = rewritten(text, polish)
+    np.testing.assert_allclose(formula(X), y, rtol=1e-7, atol=1e-7)
+
+
+def test_dead_parts_go():
+    for text, simple in [
+        ("a*b/a + c - c", "b"),
+        ("exp(a)*exp(b)/exp(a)", "exp(b)"),
+        ("log(exp(c))*abs(a)", "a*c"),
+        ("sqrt(a**2)*(b + b)", "2*a*b"),
+        ("cos(-c) - sin(-c)*0", "cos(c)"),
+        ("-a/(c - 3)", "a/(3 - c)"),
+    ]:
+        assert str(rewritten(text)[1]) == simple
+
+
+def test_common_factors_come_out():
+    assert str(rewritten("a*b*c + a*b*sin(c)", polish=True)[1]) == "a*b*(c + sin(c))"
