@@ -79,7 +79,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_front(table):
 @pytest.mark.parametrize("n_jobs", [1, 2])
 def test_ctrl_c_leaves_a_usable_result(n_jobs, table):
     timer = threading.Timer(0.05, _thread.interrupt_main)
-    result = fit(table, max_evals=10**10, n_jobs=n_jobs, callback=lambda _: timer.ident or timer.start())
+    result = fit(table, max_evals=10**10, n_jobs=n_jobs, callback=lambda _: None if timer.ident else timer.start())
     assert result.stop_reason == "interrupted" and result.r2 > 0.2
     assert fit(table).stop_reason == "budget"
 

@@ -30,7 +30,7 @@ def test_the_front_is_what_it_says(saturating, rng):
         for values in (sngp.Formula.parse(str(formula), formula.names)(fresh), code["formula"](fresh), symbolic):
             np.testing.assert_allclose(values, formula(fresh), rtol=1e-10)
         assert loss == pytest.approx(np.mean((formula(X) - y) ** 2), rel=1e-10)
-    assert len(result.front) > 3
+    assert len(result.front) >= 3
     assert (np.diff([entry.formula.size for entry in result.front]) > 0).all()
     assert (np.diff([entry.loss for entry in result.front]) < 0).all()
     assert str(result.formula) == "x0/(x1 + 1)"

@@ -6,5 +6,5 @@ from ._model cimport Model
 cdef bint pull_out(Model* model, int i, bint from_all) noexcept nogil
 # Item i is a term of a sum that is a factor. Scale the sum so that this term's coefficient is ±1.
 cdef bint repin(Model* model, int i) noexcept nogil
-# Item i is a sum that is a factor, with exponent 1. Multiply the other factors into its terms.
+# Item i is a sum that is a factor, with a positive whole exponent. Multiply the rest into its terms.
 cdef bint expand(Model* model, int i) noexcept nogil

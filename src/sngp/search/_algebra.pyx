@@ -4,7 +4,7 @@ from libc.math cimport copysign, fabs
 
 from ._model cimport (
     CAPACITY, MAX_ITEMS, NONE, ONE, PRODUCT, SUM, VARIABLE, Item, adopt, become, count_items, create, duplicate,
-    is_exponent, is_unit, unlink, wrap,
+    is_exponent, is_unit, is_whole, unlink, wrap,
 )
 
 
@@ -73,12 +73,14 @@ cdef bint repin(Model* model, int i) noexcept nogil:
 
 cdef bint expand(Model* model, int i) noexcept nogil:
     cdef Item total = model.items[i]
-    if total.kind != SUM or not is_exponent(model, i) or not is_unit(&total) or total.k < 0:
+    if total.kind != SUM or not is_exponent(model, i) or not is_whole(&total) or total.k < 1:
         return False
     cdef int term = total.child, own = count_items(model, i)
-    if own * (count_items(model, total.parent) - own + 1) > CAPACITY - MAX_ITEMS:
+    if own * (count_items(model, total.parent) + 2) > CAPACITY - MAX_ITEMS:
         return False
     unlink(model, total.parent, i)
+    if total.k > 1:
+        model.items[adopt(model, total.parent, duplicate(model, model, i))].k = total.k - 1
     while term != NONE:
         multiply(model, term, total.parent, 1)
         term = model.items[term].next

@@ -6,8 +6,9 @@ minimise the user's own loss.
 
 from libc.math cimport INFINITY
 
+from ._algebra cimport expand
 from ._fitter cimport OWN, RELATIVE, SEARCH
-from ._model cimport copy
+from ._model cimport CALL, VARIABLE, copy, count_free, is_exponent, is_whole
 from ._normal cimport normalise
 
 cdef enum:
@@ -29,6 +30,7 @@ cdef double polish(Judge judge, Model* model, bint prune, double* own_loss) noex
         if not (normalise(judge.grammar, model) and judge.regroup(model)):
             break
         loss = settle(judge, model)
+    write_as_polynomial(judge, model)
     if not judge.writer.cost(model) < INFINITY:
         copy(model, &original)
     merit = judge.merit(model, settle(judge, model), judge.everything)
@@ -37,6 +39,31 @@ cdef double polish(Judge judge, Model* model, bint prune, double* own_loss) noex
     own_loss[0] = judge.fitter.tune(model, judge.everything, 1e-8, 200, INFINITY)
     judge.reset()
     return merit + judge.hazard(model, judge.everything)
+
+
+cdef void write_as_polynomial(Judge judge, Model* model) noexcept nogil:
+    """A polynomial in one variable reads best power by power, even if that is a little longer."""
+    cdef Model memory
+    cdef Model* flat = &memory
+    cdef int i, column = 0, size
+    for i in range(model.count):
+        if model.items[i].kind == VARIABLE:
+            column = model.items[i].index
+    for i in range(model.count):
+        if model.items[i].kind == CALL or (model.items[i].kind == VARIABLE and model.items[i].index != column):
+            return
+        if is_exponent(model, i) and not (is_whole(&model.items[i]) and model.items[i].k > 0):
+            return
+    judge.writer.cost(model)
+    size, i = judge.writer.size, 0
+    copy(flat, model)
+    while i < flat.count:
+        i = 0 if expand(flat, i) else i + 1
+        if not i and not normalise(judge.grammar, flat):
+            return
+    judge.snap(flat, settle(judge, flat))
+    if judge.writer.cost(flat) < INFINITY and judge.writer.size <= size + 2 and count_free(flat) <= count_free(model):
+        copy(model, flat)
 
 
 cdef inline double settle(Judge judge, Model* model) noexcept nogil:

@@ -64,9 +64,9 @@ def assess(formula: Formula, rows: Rows, data: Data, mean_square: float, searche
         elif data.sigma is not None:  # the error bars say how large the noise is
             covariance = unscaled / (scale**2 * data.heaviest)
         elif kind == "squared":
-            share = math.sqrt(np.sum((roots * errors / predicted) ** 2) / (n - count))
+            share = np.sqrt(np.sum((roots * errors / predicted) ** 2) / (n - count))
             if 2 * n * np.log(noise / share / np.exp(np.log(np.abs(predicted)).mean())) > _CLEARLY:
-                noise, relative = share, True
+                noise, relative = float(share), True
                 covariance = (influence * (share * predicted) ** 2) @ influence.T
         covariance *= n / data.count
         # Leaving out one row at a time pays for the constants. The form was chosen on these rows too, which costs
