@@ -29,7 +29,7 @@ class Constraints:
         return vars(self) | {"_verdicts": {}}
 
     def added_to(self, rules: Rules) -> Rules:
-        return rules._replace(admits=self.admits) if self.regions or self.units else rules
+        return rules._replace(admits=self.admits, steers=bool(self.regions)) if self.regions or self.units else rules
 
     def admits(self, nodes: Sequence[Node]) -> bool:
         """A quick test, which may let a formula pass that `objection` refuses."""

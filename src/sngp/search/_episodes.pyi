@@ -7,7 +7,9 @@ from .sample import Sample
 _Kept = tuple[float, float, float, bytes]
 
 class Worker:
-    def __init__(self, grammar: Grammar, sample: Sample, admits: Callable[[tuple[Node, ...]], bool] | None) -> None: ...
+    def __init__(
+        self, grammar: Grammar, sample: Sample, admits: Callable[[tuple[Node, ...]], bool] | None, steers: bool
+    ) -> None: ...
     def run(
         self, front: Mapping[int, _Kept], episode: bytes, seed: int, quota: float
     ) -> tuple[dict[int, _Kept], bytes, float]: ...

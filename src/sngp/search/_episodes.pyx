@@ -51,12 +51,14 @@ cdef class Worker:
     cdef Front front
     cdef Random* random
     cdef double level  # the constant from which an episode starts
+    cdef bint steers
     cdef Episode episode
     cdef Model current, candidate, donor
 
-    def __cinit__(self, Grammar grammar not None, sample, admits):
+    def __cinit__(self, Grammar grammar not None, sample, admits, bint steers):
         self.grammar, self.judge = grammar, Judge(grammar, sample)
         self.fitter, self.front = self.judge.fitter, Front(self.judge, admits)
+        self.steers = steers
         self.viewer = Viewer(self.fitter, sample)
         self.random, self.level = self.viewer.random, sample.centre or 1e-3 * sample.spread
 
@@ -186,7 +188,7 @@ cdef class Worker:
             return
         if score <= episode.score + slack:
             score += self.judge.hazard(model, episode.window)
-        if score <= episode.score + slack and self.front.admitted(model):
+        if score <= episode.score + slack and (not self.steers or self.front.admitted(model)):
             if score < episode.score - slack:
                 episode.stalled = 0
                 if loss <= self.fitter.floor:  # all that is left is to make it shorter

@@ -63,11 +63,12 @@ cdef void times_children(Model* model, int i, Factor factor) noexcept nogil:
         child = model.items[child].next
 
 
-cdef int count_children(const Model* model, int i, bint fixed_only) noexcept nogil:
-    """Of those that are no constants."""
+cdef int count_tied(const Model* model, int i) noexcept nogil:
+    """The children that share item i's constant. Spreading it over k·(a + b) would make two constants of one."""
     cdef int count = 0, child = model.items[i].child
     while child != NONE:
-        count += model.items[child].kind != ONE and not (fixed_only and model.items[child].free)
+        if model.items[child].kind != ONE:
+            count += not model.items[child].free if model.items[i].free else is_unit(&model.items[child])
         child = model.items[child].next
     return count
 
@@ -100,8 +101,8 @@ cdef void settle(Grammar grammar, Model* model, int i, bint* again) noexcept nog
     if item.k == 0:
         item.kind, item.child, item.free = ONE, NONE, False
         rehash(model, i)
-    elif item.kind == SUM and (is_unit(item) or count_children(model, i, True) < 2):
-        times_children(model, i, constant_of(item))  # but not in k·(a + b), where it would make two constants of one
+    elif item.kind == SUM and (is_unit(item) or count_tied(model, i) < 2):
+        times_children(model, i, constant_of(item))
         item.k, item.free = 1, False
         rehash(model, i)
     elif item.kind == PRODUCT and item.k < 0:
@@ -232,7 +233,7 @@ cdef bint can_spread(Grammar grammar, const Model* model, int i) noexcept nogil:
     cdef int child = model.items[i].child, doubtful = 0
     if is_whole(&model.items[i]):
         return True
-    if model.items[i].free and count_children(model, i, True) > 1:
+    if model.items[i].free and count_tied(model, i) > 1:
         return False
     while child != NONE:
         if is_whole(&model.items[child]) and not is_positive(grammar, model, child):
@@ -326,7 +327,7 @@ cdef Factor reduce_call(Grammar grammar, Model* model, int i, bint* again) noexc
         if is_call(first, EXP):
             item.kind, item.child = SUM, first.child
             again[0] = True
-        elif (first.kind == PRODUCT and count_children(model, item.child, False) == 1
+        elif (first.kind == PRODUCT and model.items[first.child].next == NONE
               and is_positive(grammar, model, first.child)):
             factor = constant_of(&model.items[first.child])
             become(model, item.child, first.child)

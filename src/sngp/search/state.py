@@ -46,6 +46,8 @@ class Rules(NamedTuple):
     bans: tuple[tuple[str, str], ...] = ()
     #: Asked, with the GIL, about each model that is good enough to keep.
     admits: Callable[[tuple[Node, ...]], bool] | None = None
+    #: Whether episodes must obey `admits` at every step, and not just in what they give to the front.
+    steers: bool = False
 
 
 @dataclass
@@ -60,7 +62,7 @@ class Problem:
         """This thread's scratch."""
         if not hasattr(self._threads, "worker"):
             grammar = Grammar(self.rules.operators, self.rules.bans, self.sample.positive, self.rules.max_size)
-            self._threads.worker = Worker(grammar, self.sample, self.rules.admits)
+            self._threads.worker = Worker(grammar, self.sample, self.rules.admits, self.rules.steers)
         return self._threads.worker
 
     def __reduce__(self) -> tuple[Any, ...]:
