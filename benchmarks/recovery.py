@@ -46,6 +46,23 @@ def problems(path: Path, noise: float = 0.0, seed: int = 0) -> Iterator[Problem]
         yield Problem(row["name"], law, X[:train], observed, X[train:], exact[train:])
 
 
+def score(path: Path, method: str, seconds: float, noise: float = 0.0, seed: int = 0) -> int:
+    """Print the misses and a summary, and return the number of clean recoveries."""
+    verdicts, walls = [], []
+    for name, law, X, y, *fresh in problems(path, noise, seed):
+        run = records.recorded(method, X, y, problem=name, noise=noise, seconds=seconds, seed=seed)
+        verdicts.append(judge.judge(run["formula"], law, *fresh, noisy=noise > 0))
+        walls.append(run["wall"])
+        if not verdicts[-1][1]:
+            print(f"{'unclean' if verdicts[-1][0] else 'missed'} {name}: {run['formula'][:150]}", flush=True)
+    recovered, clean = np.sum(verdicts, axis=0)
+    print(
+        f"{path.stem}, {method}, {seconds:g} s, noise {noise:g}: {recovered} recovered and {clean} clean of "
+        f"{len(verdicts)}; mean {np.mean(walls):.3f} s, longest {max(walls):.3f} s"
+    )
+    return int(clean)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("laws", type=Path)
@@ -54,18 +71,7 @@ def main() -> None:
     parser.add_argument("--noise", type=float, default=0.0)
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
-    verdicts, walls = [], []
-    for name, law, X, y, *fresh in problems(args.laws, args.noise, args.seed):
-        run = records.recorded(args.method, X, y, problem=name, noise=args.noise, seconds=args.seconds, seed=args.seed)
-        verdicts.append(judge.judge(run["formula"], law, *fresh, noisy=args.noise > 0))
-        walls.append(run["wall"])
-        if not verdicts[-1][1]:
-            print(f"{'unclean' if verdicts[-1][0] else 'missed'} {name}: {run['formula'][:150]}", flush=True)
-    recovered, clean = np.sum(verdicts, axis=0)
-    print(
-        f"{args.laws.stem}, {args.method}, {args.seconds:g} s, noise {args.noise:g}: {recovered} recovered and "
-        f"{clean} clean of {len(verdicts)}; mean {np.mean(walls):.3f} s, longest {max(walls):.3f} s"
-    )
+    score(args.laws, args.method, args.seconds, args.noise, args.seed)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Large tables, prediction, and two cores against one.
 
-    python benchmarks/scale.py rows | predict | cores
+python benchmarks/scale.py rows | predict | cores
 """
 
 import argparse

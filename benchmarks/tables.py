@@ -1,6 +1,6 @@
 """Test R² on real tables, whose last column is the target.
 
-    python benchmarks/tables.py TABLE... --method sngp --seconds 5
+python benchmarks/tables.py TABLE... --method sngp --seconds 5
 """
 
 import argparse

@@ -7,6 +7,8 @@ import re
 from collections.abc import Container, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from ..nodes import Apply, Constant, Node
 from ..operators import ATOM, OPERATORS, SIGN, SUM, Form, Operator
 from .graph import builtin
@@ -41,6 +43,8 @@ def fill(template: str, operands: Sequence[str]) -> str:
 def digits(value: float) -> str:
     """The shortest text that reads back as this number."""
     mantissa, _, exponent = repr(value).partition("e")
+    if abs(value) >= 1e6 and mantissa.endswith("00.0"):  # 4.6e10, not 46000000000
+        mantissa, _, exponent = np.format_float_scientific(value, trim="-").partition("e")
     return mantissa.removesuffix(".0") + (f"e{int(exponent)}" if exponent else "")
 
 

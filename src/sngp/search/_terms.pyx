@@ -275,7 +275,7 @@ cdef double drawn(TermClimber climber, Link link, bint evaluated) noexcept nogil
             and cell_of(climber.graph, link.a).cost + cell_of(climber.graph, link.b).cost < INFINITY):
         row = below(random, climber.graph.length)
         if trait.arity == 1:
-            k = sign * log_uniform(random, 0.3, 8) / fabs(outputs_of(climber.graph, link.a)[row])
+            k = sign * log_uniform(random, 0.2, 8) / fabs(outputs_of(climber.graph, link.a)[row])
         else:
             k = outputs_of(climber.graph, link.a)[row] / outputs_of(climber.graph, link.b)[row]
             if link.op == ADD:
