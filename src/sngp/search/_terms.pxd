@@ -44,6 +44,7 @@ cdef class TermClimber(Climber):
     cdef Model blocks[BLOCKS]
     cdef int columns[MAX_COLUMNS]  # of the sample, behind the variables
     cdef bint free_constants
+    cdef bint on_block  # seek a function of the first block alone, for the most part
     cdef uint64_t operators
     cdef unsigned char lots[LOTS]  # operators, each as often as its odds say
     cdef Link seeds[NODES]  # trees to plant; their operands count on from the terminals

@@ -227,7 +227,7 @@ cdef inline int operand(TermClimber climber, int node, bint evaluated) noexcept 
     cdef Random* random = &climber.graph.random
     cdef int first = climber.graph.terminals, a, b
     if node == first or chance(random, 0.62):
-        return below(random, climber.width)
+        return climber.visible if climber.on_block and chance(random, 0.9) else below(random, climber.width)
     a, b = first + below(random, node - first), first + below(random, node - first)
     if evaluated:
         return a if cell_of(climber.graph, a).cost <= cell_of(climber.graph, b).cost else b

@@ -48,6 +48,7 @@ cdef class Viewer:
         choose_columns(self, model)
         for block in range(BLOCKS):
             cut_block(self, &self.climber.blocks[block], donor if empty or chance(self.random, 0.3) else model)
+        self.climber.on_block = self.climber.blocks[0].count > 2 and chance(self.random, 0.6 if empty else 0.25)
         self.climber.load(self.fitter, window)
         self.climber.restrict_to(self.style.operators)
         self.climber.free_constants, self.climber.scorer.max_cost = self.style.free_constants, self.style.max_term
@@ -102,12 +103,12 @@ cdef void choose_columns(Viewer viewer, const Model* model) noexcept nogil:
 cdef void cut_block(Viewer viewer, Model* block, const Model* source) noexcept nogil:
     """A part of a model, for the graph to use whole. Laws repeat their parts, and a near miss often has them right."""
     cdef int i = below(viewer.random, source.count), child, following, _
-    cdef double unit = 0
-    for _ in range(4):
-        if source.items[i].child == NONE or not i:
+    cdef double unit = 0, sign = 1 if chance(viewer.random, 0.6) else -1
+    for _ in range(6):
+        if source.items[i].child == NONE or (not i and source.items[i].kind != PRODUCT):
             i = below(viewer.random, source.count)
     block.count = 0
-    if source.items[i].child == NONE or not chance(viewer.random, 0.6):
+    if source.items[i].child == NONE or not chance(viewer.random, 0.7):
         create(block, VARIABLE, viewer.climber.columns[below(viewer.random, viewer.climber.visible)], 1, False)
         return
     duplicate(block, source, i)
@@ -116,7 +117,7 @@ cdef void cut_block(Viewer viewer, Model* block, const Model* source) noexcept n
     while child != NONE:  # a product's variables alone, with exponents in the nearest whole ratios
         following = block.items[child].next
         if block.items[child].kind == VARIABLE:
-            unit = unit or fabs(block.items[child].k)
+            unit = unit or sign * fabs(block.items[child].k)
             block.items[child].k, block.items[child].free = round(block.items[child].k / unit), False
         else:
             unlink(block, 0, child)
