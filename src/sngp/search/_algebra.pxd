@@ -1,4 +1,4 @@
-# Rewrites that keep a model's value. Each takes a normal model, says whether it applied, and leaves it to be normalised.
+# Rewrites that keep a model's value. Each takes a normal model, and says whether it applied; then normalise it.
 
 from ._model cimport Model
 

@@ -5,9 +5,9 @@ from libc.float cimport DBL_MAX, DBL_MIN
 from libc.math cimport INFINITY, fabs, floor, sqrt
 
 from .._kernels cimport Op, aligned, apply, loops
-from ._grammar cimport ABS, CBRT, EXP, LOG, MAX, MIN, POW
+from ._grammar cimport EXP, MAX, MIN, POW
 from ._linear cimport cholesky, solve
-from ._model cimport CALL, NONE, ONE, PRODUCT, SUM, VARIABLE, Item, is_exponent, is_unit
+from ._model cimport CALL, NONE, PRODUCT, SUM, VARIABLE, Item, is_call, is_exponent, is_unit
 
 cdef enum:  # the rows of `scratch`
     ONES, PREDICTED, ROW_WEIGHTS, RESIDUALS, FIRST, SECOND, THIRD, SCRATCH_ROWS
@@ -214,7 +214,7 @@ cdef class Fitter:
             if i and needs_pin[item.parent] and not item.free and item.k != 0:
                 needs_pin[item.parent] = False
             elif is_exponent(model, i):
-                item.free |= (inner and powers and self.grammar.traits[POW].chosen and not (item.kind == CALL and item.index == EXP)
+                item.free |= (inner and powers and self.grammar.traits[POW].chosen and not is_call(item, EXP)
                               and not loops.outside(self.values[i], 0, DBL_MAX, self.block.length))
             elif item.kind != SUM or not is_unit(item):
                 item.free |= (inner or item.kind != CALL if not i

@@ -43,7 +43,8 @@ cdef class Grammar:
             trait.chosen, trait.scaled, trait.arity = name in chosen, operator.scaled, operator.arity
             trait.parity, trait.inverse = operator.parity, place.get(operator.inverse, -1)
             trait.cost, trait.odds = operator.cost, operator.odds * trait.chosen
-            trait.low, trait.high = max(operator.domain[0], operator.reach[0]), min(operator.domain[1], operator.reach[1])
+            trait.low = max(operator.domain[0], operator.reach[0])
+            trait.high = min(operator.domain[1], operator.reach[1])
             trait.size = operator.forms.size
             trait.banned = sum([1 << place[inner] for outer, inner in set(bans) if outer == name])
         if "sub" in chosen:  # the search writes a difference as a sum, and a power as a product

@@ -160,7 +160,7 @@ cdef bint strip(Opener opener, Model* model) noexcept nogil:
 
 cdef void add_polynomial(Opener opener, Model* model, int total) noexcept nogil:
     """Give a sum all squares and products of two variables and, where there is room, higher powers. Pruning such a
-    sum finds sets of terms that do not pay one by one. Variables that are factors of the whole model mostly stay out."""
+    sum finds sets of terms that do not pay one by one. Factors of the whole model mostly stay out."""
     cdef int[MAX_COLUMNS] columns
     cdef int count = 0, i, j, factor, room = min(<int>opener.rows // 2, 28), term
     cdef bint outer = chance(opener.random, 0.6) and model.items[0].kind == PRODUCT

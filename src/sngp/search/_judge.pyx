@@ -1,18 +1,16 @@
 """What a model is worth, and which of its constants are simple numbers or nothing at all."""
 
 cimport cython
-from libc.float cimport DBL_MAX, DBL_MIN
-from libc.math cimport INFINITY, M_PI, copysign, fabs, floor, log, log1p, round, sqrt
+from libc.float cimport DBL_MIN
+from libc.math cimport INFINITY, M_PI, copysign, fabs, log, round, sqrt
 
 from .._kernels cimport loops
 from .._vectors cimport Size
 from ._algebra cimport pull_out, repin
 from ._fitter cimport SEARCH, block_of, count_blocks
-from ._grammar cimport ABS, CBRT, LOG, TAN, Simple
+from ._grammar cimport ABS, LOG, TAN, Simple
 from ._linear cimport MAX_TERMS, Matrix, cholesky, solve
-from ._model cimport (
-    CALL, MAX_ITEMS, NONE, ONE, PRODUCT, SUM, Item, copy, count_free, count_items, is_call, is_exponent, is_unit,
-)
+from ._model cimport MAX_ITEMS, NONE, ONE, PRODUCT, SUM, Item, copy, count_free, count_items, is_call, is_exponent
 from ._normal cimport normalise
 from ._writer cimport REAL_EXPONENT, surcharge
 
@@ -204,11 +202,12 @@ cdef void consider_all(Judge judge, const Model* model, int j, double variance, 
     cdef int i = judge.fitter.free[j], place
     cdef double k = model.items[i].k, value, rows = judge.fitter.rows_in(judge.window), evidence
     cdef bint exponent = is_exponent(model, i)
-    # What fixing any constant is worth, and how fast the loss grows as this one moves. A redundant one is free to.
-    cdef double worth = judge.price * (surcharge(k, True) + judge.strictness + exponent * (judge.rigour + REAL_EXPONENT)) + max(worsening(judge, loss, 1), 0.0) / rows
+    cdef double cost = surcharge(k, True) + judge.strictness + exponent * (judge.rigour + REAL_EXPONENT)
+    cdef double worth = judge.price * cost + max(worsening(judge, loss, 1), 0.0) / rows  # of fixing it at all
     cdef double unit = judge.fitter.units[j]
+    # How fast the loss grows as the constant moves and the others follow. A redundant one moves for nothing.
     cdef double stiffness = 0 if variance > 1e11 or not unit else 1 / (sqrt(variance) * unit)
-    cdef double saved = 1.5 * count_items(model, i) + (-0.5 if model.items[i].kind == ONE else 1.5)
+    cdef double saved = 1.5 * count_items(model, i) + (-0.5 if model.items[i].kind == ONE else 1.5)  # at zero
     cdef const Simple* simple
     if not variance > 0:
         return

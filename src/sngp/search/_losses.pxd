@@ -6,5 +6,5 @@ cdef class Loss:
     # the predictions changes that sum by about |r - u·d|² - |r|². It returns NaN if a prediction is not finite.
     cdef double weigh(self, double* r, double* u, const double* predicted, const double* y, const double* w,
                       Size n) noexcept nogil
-    # Twice the negative log-likelihood of a row, from the mean loss. A constant formula has a mean loss of 1, and 0 here.
+    # Twice the negative log-likelihood of a row, from the mean loss. It is 0 for a constant's mean loss of 1.
     cdef double deviance(self, double mean) noexcept nogil

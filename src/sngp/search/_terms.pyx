@@ -12,7 +12,7 @@ from .._random cimport Random, below, bits, chance, log_uniform, mixed, uniform
 from .._vectors cimport Size
 from ._grammar cimport ADD, CUBE, DIV, MAX, MAX_OPERATORS, MIN, MUL, POW, SQRT, SQUARE, Trait
 from ._model cimport CALL, CAPACITY, NONE, ONE, PRODUCT, SUM, VARIABLE, Item, create, duplicate
-from ._writer cimport compose, surcharge
+from ._writer cimport compose
 
 # A node of the seeds, and the factor by which it falls short of the item that it stands for.
 cdef struct Scaled:
@@ -174,7 +174,9 @@ cdef class TermClimber(Climber):
             if chance(random, 0.4) and insert(self, node):
                 return
         elif draw < 0.49:  # a fresh node on the best tree
-            base = self.graph.best if chance(random, 0.6) or not self.tree_size else self.tree[below(random, self.tree_size)]
+            base = self.graph.best
+            if self.tree_size and chance(random, 0.4):
+                base = self.tree[below(random, self.tree_size)]
             node = vacancy(self, base, self.graph.size)
             if node != NONE:
                 self.graph.relink(node, fresh(self, node, base, True))
@@ -362,7 +364,8 @@ cdef Scaled sow(TermClimber climber, const Model* model, int i) noexcept nogil:
             whole.factor *= fabs(part.factor) ** k * (copysign(1, part.factor) if k % 2 else 1)
             node = sow_power(climber, part.node, fabs(k))
             if k < 0 or whole.node != NONE:
-                node = sown(climber, DIV if k < 0 else MUL, climber.width if whole.node == NONE else whole.node, node, 1)
+                whole.node = climber.width if whole.node == NONE else whole.node
+                node = sown(climber, DIV if k < 0 else MUL, whole.node, node, 1)
             whole.node = node
         elif item.kind == CALL and climber.grammar.traits[item.index].arity == 1:
             whole.node = sown(climber, item.index, part.node, part.node, k * part.factor)

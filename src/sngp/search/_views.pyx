@@ -10,22 +10,22 @@ each of them works at any depth of a model.
 """
 
 cimport cython
-from libc.float cimport DBL_MAX, DBL_MIN
-from libc.math cimport INFINITY, exp, fabs, isfinite, round, sqrt
+from libc.float cimport DBL_MAX
+from libc.math cimport INFINITY, exp, fabs, round
 
-from .._core cimport cell_of, outputs_of
+from .._core cimport outputs_of
 from .._kernels cimport aligned, apply, loops
 from .._random cimport below, chance, log_uniform, uniform
 from .._vectors cimport Size
 from ._fitter cimport MAX_BLOCK
-from ._grammar cimport ABS, DIV, EXP, LOG, POW
+from ._grammar cimport ABS, POW
 from ._holes cimport open_hole
 from ._linear cimport PITCH
 from ._model cimport (
     CALL, MAX_ITEMS, NONE, ONE, PRODUCT, SUM, VARIABLE, Item, adopt, compact, count_items, create, duplicate,
-    is_exponent, set_constant, unlink, wrap,
+    is_exponent, unlink, wrap,
 )
-from ._terms cimport BLOCKS, MAX_COLUMNS
+from ._terms cimport BLOCKS
 
 cdef enum:  # the rows of `scratch`
     WEIGHTS, DAMPING, GOAL, RATIO, ROOT, SCRATCH_ROWS

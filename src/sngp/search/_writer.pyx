@@ -4,7 +4,7 @@ cimport cython
 from libc.math cimport INFINITY, M_PI, copysign, fabs, floor
 
 from ._grammar cimport ADD, CBRT, CUBE, DIV, MUL, NEG, POW, POWI, SQRT, SQUARE, SUB, Simple, Trait
-from ._model cimport CALL, MAX_ITEMS, NONE, ONE, PRODUCT, SUM, VARIABLE, adopt, create, is_unit, is_whole
+from ._model cimport CALL, MAX_ITEMS, NONE, ONE, PRODUCT, SUM, VARIABLE, adopt, create, is_unit
 from ._normal cimport normalise
 
 from ..nodes import Apply, Constant, Variable
@@ -104,7 +104,7 @@ cdef Fraction coefficient(Writer w, double k, int source) noexcept nogil:
     if simple.denominator > 1:
         fraction.bottom = number(w, simple.denominator, -1)
     if simple.pi_power:
-        pi = raised(w, number(w, M_PI, -1), fabs(simple.pi_power), -1)
+        pi = raised(w, number(w, M_PI, -1), abs(simple.pi_power), -1)
         if simple.pi_power > 0:
             fraction.top = times(w, fraction.top, pi)
         else:
