@@ -71,7 +71,7 @@ class Job:
     def progress(self, seconds: float) -> Progress:
         problem, best = self.search.problem, self.search.ranked()[0]
         fraction = max(self.search.work / self.budget, seconds / (self.deadline - self.started))
-        formula = Formula(problem.worker().written(best.model), self.names)
+        formula = Formula(self.search.written(best), self.names)
         return Progress(seconds, int(self.search.work), min(fraction, 1), formula, best.loss * problem.sample.unit)
 
     def search_deadline(self) -> float:
@@ -85,7 +85,7 @@ class Job:
 
     def result(self, stop_reason: str, deadline: float) -> Result:
         search, (front, pick) = self.search, self.finished(min(deadline, self.deadline))
-        formula, measured, _ = front[pick]
+        (formula, measured, _), sample = front[pick], search.problem.sample
         return result_of(
             [Entry(one.formula, one.fit.loss) for one in front],
             pick,
@@ -95,7 +95,7 @@ class Job:
             stop_reason=stop_reason,
             evaluations=int(search.work),
             history=tuple(search.history),
-            uncertainty=assess(formula, search.problem.sample.head(4096), self.data, measured.squared_error),
+            uncertainty=assess(formula, sample.head(), self.data, measured.squared_error, sample.population),
             started=self.started,
         )
 

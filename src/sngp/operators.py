@@ -228,7 +228,7 @@ OPERATORS: dict[str, Operator] = {
         Operator(
             "arctan", 1, 3.5, inverse="tan", parity=-1, reach=(-60, 60), odds=0.05, forms=_call("atan", r"\arctan")
         ),
-        Operator("abs", 1, 2.5, parity=1, scaled=False, odds=0.1, forms=_ABS),
+        Operator("abs", 1, 2, parity=1, scaled=False, odds=0.1, forms=_ABS),
         Operator("min", 2, 2.5, odds=0.1, forms=_extreme("min", "<")),
         Operator("max", 2, 2.5, odds=0.1, forms=_extreme("max", ">")),
     )

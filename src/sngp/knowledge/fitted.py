@@ -36,7 +36,7 @@ def fit_template(
     template, constraints = Template(text, names, operators, bounds), Constraints(shape, units, data, names)
     formula = _best_fit(template, data, constraints, seed, deadline)
     measured, rows = measure(formula, data.blocks(), data.loss), random_rows(data, seed, 16_384)
-    uncertainty = assess(formula, rows, data, measured.squared_error, searched=False)
+    uncertainty = assess(formula, rows, data, measured.squared_error, data.count, searched=False)
     return result_of(
         [Entry(formula, measured.loss)],
         0,

@@ -10,6 +10,7 @@ import numpy as np
 from .._program import Program
 from ..nodes import Apply, Variable
 from ..operators import SPELLINGS, Operator
+from ..search.data import Loss
 
 _TRIALS = np.concatenate([np.linspace(-0.97, 0.99, 16), -np.geomspace(1.1, 1e3, 16), np.geomspace(1e-3, 1e6, 32)])
 
@@ -30,6 +31,10 @@ def check_operator(operator: Operator) -> None:
 def check_loss(loss: Operator, y: np.ndarray, spread: float) -> None:
     y = np.resize(y, 16)
     _try(loss, "the loss", np.array([y, y + spread * np.linspace(0.001, 0.1, len(y))]))
+    summed = Loss(loss, spread).compiled().rows
+    least, above, below = (summed(y + shift * spread, y, np.ones(len(y)))[0] for shift in (0, 0.01, -0.01))
+    if not (0 <= least <= min(above, below) and least < max(above, below)):
+        raise ValueError("the loss must give numbers that are not NaN or negative, and least where predicted equals y")
 
 
 def _try(operator: Operator, what: str, operands: np.ndarray) -> None:

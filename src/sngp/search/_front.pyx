@@ -62,7 +62,7 @@ cdef class Front:
         cdef Window glance = self.judge.window, everything = self.judge.everything
         if not cost < SLOTS - 1 or self.judge.writer.size > self.judge.grammar.max_size:
             return
-        if count_free(model) > max(self.judge.fitter.rows - 2, <Size>1):
+        if count_free(model) > max(self.judge.fitter.rows - (2 if loss > self.judge.fitter.floor else 1), <Size>1):
             return
         cdef int i, slot = <int>ceil(cost)
         for i in range(slot + 1):

@@ -8,6 +8,9 @@ import numpy as np
 cimport cython
 from libc.math cimport fabs, round
 
+from .._kernels cimport Op, apply
+from .._vectors cimport LANES
+
 from ..operators import OPERATORS
 
 _KNOWN = "add sub mul div neg square cube sqrt cbrt pow powi exp log abs min max tan".split()
@@ -25,6 +28,14 @@ def _simple_numbers():
     numbers += [(p, q, e) for n in (16, 32, 64) for p, q in ((n, 1), (1, n)) for e in (-2, -1, 1, 2)]
     rows = [(p / q * math.pi**e, 1 + 2 * math.log2(p * q) + (0, 3, 7)[abs(e)], p, q, e) for p, q, e in numbers]
     return np.array(sorted(rows), _SIMPLE)
+
+
+cdef int parity_of(const Op* op):
+    """Of a user's operator, from trial values."""
+    cdef double[::1] trials = np.geomspace(0.01, 70, 2 * LANES), plus = trials.copy(), minus = trials.copy()
+    apply(op, &plus[0], &trials[0], &trials[0], 1, 2 * LANES)
+    apply(op, &minus[0], &trials[0], &trials[0], -1, 2 * LANES)
+    return np.array_equal(plus, minus) - np.array_equal(plus, np.negative(minus))
 
 
 @cython.final
@@ -46,6 +57,8 @@ cdef class Grammar:
             trait.low = max(operator.domain[0], operator.reach[0])
             trait.high = min(operator.domain[1], operator.reach[1])
             trait.size = operator.forms.size
+            if operator.function is not None and operator.arity == 1:
+                trait.parity = parity_of(&self.operator_set.ops[<int>place[name]])
             trait.banned = sum([1 << place[inner] for outer, inner in set(bans) if outer == name])
         if "sub" in chosen:  # the search writes a difference as a sum, and a power as a product
             self.traits[ADD].odds = table["add"].odds

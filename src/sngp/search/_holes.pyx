@@ -37,9 +37,9 @@ cdef class Opener:
 cdef int open_hole(Opener opener, Model* model) noexcept nogil:
     cdef Random* random = opener.random
     cdef double draw = uniform(random)
-    cdef int i = 0, hole, _
+    cdef int hole, _
     cdef int root = model.items[0].kind == CALL and chance(random, 0.85)  # stay inside a link
-    i = root
+    cdef int i = root
     if model.count > 1 and chance(random, 0.12) and strip(opener, model):
         opener.focus = SUM
         return open_factor(opener, model, 0, True)

@@ -211,7 +211,7 @@ cdef void consider_all(Judge judge, const Model* model, int j, double variance, 
     cdef const Simple* simple
     if not variance > 0:
         return
-    if (stiffness or not exponent and model.items[max(model.items[i].parent, 0)].kind == SUM) and (i or judge.price):
+    if i and (stiffness or model.items[model.items[i].parent].kind == SUM):
         consider(judge, j, k, 0, stiffness, loss, worth + judge.price * saved, INFINITY, best)
     if model.items[i].kind != ONE or not stiffness:
         consider(judge, j, k, copysign(1, k), stiffness, loss, worth + judge.price,

@@ -13,7 +13,7 @@ cdef enum:
 cdef enum:
     NONE = -1
     MAX_ITEMS = 160  # in a compact model
-    CAPACITY = 1024  # while it is edited. An edit starts from a compact model, and adds at most two items for each
+    CAPACITY = 1024  # while it is edited. An edit starts from a compact model; one that can grow it much checks this
 
 cdef struct Item:
     double k

@@ -13,7 +13,8 @@ from .._random cimport mixed
 from .._vectors cimport LANES
 from ._grammar cimport ABS, CBRT, EXP, LOG, MAX, MIN, POW, Simple
 from ._model cimport (
-    CALL, NONE, ONE, PRODUCT, SUM, VARIABLE, Item, adopt, become, compact, is_call, is_unit, is_whole, unlink, wrap,
+    CALL, CAPACITY, MAX_ITEMS, NONE, ONE, PRODUCT, SUM, VARIABLE, Item, adopt, become, compact, is_call, is_unit,
+    is_whole, unlink, wrap,
 )
 
 # A constant on its way outwards.
@@ -27,6 +28,8 @@ cdef bint normalise(Grammar grammar, Model* model) noexcept nogil:
     cdef Item* item
     cdef int _, i
     cdef bint again = True
+    if MAX_ITEMS < model.count <= CAPACITY // 3:  # it may fit once it is flat
+        settle(grammar, model, 0, &again)
     for _ in range(6):
         if not compact(model, NULL):
             return False

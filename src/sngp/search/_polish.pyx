@@ -22,12 +22,13 @@ cdef double polish(Judge judge, Model* model, bint prune, double* own_loss) noex
     judge.reset()
     judge.final, judge.price = True, judge.base_price * prune
     copy(&original, model)
-    if model.count > 1 or model.items[0].free or prune:
-        judge.fitter.thaw(model, judge.everything, False, False)
+    judge.fitter.thaw(model, judge.everything, False, False)
     loss = choose_noise(judge, model)
     for _ in range(3):
-        loss = judge.snap(model, loss)
-        if not (normalise(judge.grammar, model) and judge.regroup(model)):
+        judge.snap(model, loss)
+        if not normalise(judge.grammar, model):
+            copy(model, &original)
+        if not judge.regroup(model):
             break
         loss = settle(judge, model)
     write_as_polynomial(judge, model)

@@ -96,8 +96,6 @@ class Data:
             raise ValueError("the relative loss divides by y, which is zero in some row; use another loss, or sigma")
         if self.loss.kind == "logistic" and not 0 <= low <= high <= 1:
             raise ValueError("the logistic loss needs y from 0 to 1")
-        if isinstance(self.loss.kind, Operator):
-            _check_own_loss(self.loss, self.take(slice(64)).y)
 
 
 def _kind(loss: Any) -> str | Operator:
@@ -106,13 +104,3 @@ def _kind(loss: Any) -> str | Operator:
     if not callable(loss) and not hasattr(loss, "signature"):
         raise ValueError(f"loss must be a function of (y, predicted) or one of {', '.join(LOSSES)}, not {loss!r}")
     return Operator(getattr(loss, "__name__", "own"), 2, function=loss)
-
-
-def _check_own_loss(loss: Loss, y: np.ndarray) -> None:
-    compiled, ones = loss.compiled(), np.ones(len(y))
-    try:
-        least, above, below = (compiled.rows(y + shift * loss.spread, y, ones)[0] for shift in (0, 0.01, -0.01))
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"the loss must take the arrays (y, predicted) and give one number a row: {error}") from error
-    if not (0 <= least <= min(above, below) and least < max(above, below)):
-        raise ValueError("the loss must give numbers that are not NaN or negative, and least where predicted equals y")

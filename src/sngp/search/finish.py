@@ -27,7 +27,9 @@ class Finished(NamedTuple):
 def polish_seconds(search: Search, data: Data) -> float:
     """About how long `finish` would take."""
     rows, costs = search.problem.sample.rows, [kept.cost for kept in search.ranked()]
-    node_rows = sum(4e5 + 3 * cost**2 * rows + (data.count > rows) * data.count * (30 + 6 * cost) for cost in costs)
+    node_rows = sum(
+        4e5 + 3 * cost**2 * rows + search.problem.sample.partial * data.count * (30 + 6 * cost) for cost in costs
+    )
     return 1.5e-3 + node_rows * _SECONDS_FOR_A_NODE_ROW
 
 
@@ -68,34 +70,32 @@ def _in_order(search: Search) -> list[Kept]:
 
 def _polished(search: Search, kept: Kept, rank: int, data: Data, names: tuple[str, ...], deadline: float) -> Finished:
     sample, worker, admits = search.problem.sample, search.problem.worker(), search.problem.rules.admits
-    contends = rank < _CONTENDERS and kept.merit + sample.price * kept.cost < _best_score(search) + 20 * sample.price
+    contends = rank < _CONTENDERS and search.score(kept) < search.score(search.ranked()[0]) + 20 * sample.price
     polished = Kept(*worker.polish(kept.model, contends))
-    formula = Formula(worker.written(polished.model), names)
-    if data.count > sample.rows:
+    formula = Formula(search.written(polished), names)
+    if sample.partial:
         formula = _on_more_rows(formula, data, sample.rows, rank == 0, deadline)
-    formula = shortened(formula, sample.head(256))
+    formula = shortened(formula, sample.head(), sample.rounding)
     if admits and not admits(formula.nodes):  # the polish took it over the edge
-        polished, formula = kept, Formula(worker.written(kept.model), names)
+        polished, formula = kept, Formula(search.written(kept), names)
     fit = measure(formula, data.blocks(), data.loss)
-    criterion = polished.merit + sample.price * polished.cost
-    if data.count > sample.rows:  # the sample's loss may have been luck
+    criterion = search.score(polished)
+    if sample.partial:  # the sample's loss may have been luck
         criterion += math.log(max(fit.loss / sample.unit, sample.floor) / max(polished.loss, sample.floor))
     return Finished(formula, fit, criterion)
 
 
-def _best_score(search: Search) -> float:
-    return min(kept.merit + search.problem.sample.price * kept.cost for kept in search.front.values())
-
-
 def _on_more_rows(formula: Formula, data: Data, sampled: int, on_all: bool, deadline: float) -> Formula:
     """Refit on all rows, or on enough of them, as far as the time allows."""
-    count = len(formula.constants)
-    seconds_a_row = _SECONDS_FOR_A_NODE_ROW * (formula.size + 10) * (count + 3)
+    count, steps = len(formula.constants), 1 if data.loss.kind in ("squared", "relative") else 4
+    seconds_a_row = _SECONDS_FOR_A_NODE_ROW * (formula.size + 10) * (count + 3) * steps
     affordable = (deadline - time.perf_counter()) / 2 / seconds_a_row
     rows = int(max(min(data.count, affordable, math.inf if on_all else _ROWS_FOR_A_CONSTANT * count), 0))
     if not count or rows < min(2 * sampled, data.count):
         return formula
-    moved = refitted(formula, data.blocks(rows), data.loss)
+    moved = formula
+    for _ in range(steps):
+        moved = refitted(moved, data.blocks(rows), data.loss)
     before, after = (measure(f, data.blocks(min(rows, 8 * sampled)), data.loss).loss for f in (formula, moved))
     return moved if after <= 1.001 * before else formula
 

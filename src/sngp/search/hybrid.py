@@ -13,7 +13,9 @@ from ..checks import whole_number
 from ..nodes import Constant, Node
 from ..operators import OPERATORS, resolve
 from ..workers import workers
+from .audit import Audit
 from .data import Data
+from .drawing import draw
 from .finish import polish_seconds
 from .sample import Sample
 from .state import Problem, Rules, Search
@@ -34,7 +36,8 @@ def rules_from(operators: Any, max_size: int | None) -> Rules:
 
 def start(data: Data, seed: int, rules: Rules, guesses: Iterable[Sequence[Node]] = ()) -> Search:
     """A search whose front holds the best constant, and the guesses fitted to these rows."""
-    sample = Sample(data, np.random.default_rng(seed))
+    rng = np.random.default_rng(seed)
+    sample = Sample(data, rng, draw(data, rng))
     search = Search(Problem(sample, rules), seed)
     search.adopt([[Constant(sample.centre, True)], *guesses])
     return search
@@ -50,26 +53,29 @@ def run(
 ) -> str:
     """Advance a search, and say why it stopped. Time is left before the deadline to finish it."""
     started, first = time.perf_counter(), search.work
-    last = first + max_evals
+    last, audit = first + max_evals, Audit(search, data)
     try:
         with workers(n_jobs) as spread:
             while True:
                 now = time.perf_counter()
                 end = deadline - min(polish_seconds(search, data), 0.4 * (deadline - started))
                 reason = "max_time" if now >= end else "budget" if search.work >= last else None
-                if search.exact_cost < math.inf and (reason or search.work >= _enough(search)):
+                if search.exact_cost < math.inf and (reason or search.work >= _enough(search)) and audit.confirms():
                     return "exact"
                 if reason:
                     return reason
                 affordable = (end - now) * (search.work - first + 1e4) / (now - started + 1e-3)
                 search.advance(spread, max(min(last - search.work, affordable), 1), end)
+                audit.after_round()
                 if after_round():
                     return "callback"
     except KeyboardInterrupt:
         return "interrupted"
+    finally:
+        audit.close()
 
 
 def _enough(search: Search) -> float:
     """After an exact fit the search goes on for a smaller one: the longer, the larger the fit is."""
     cost = search.exact_cost
-    return 0 if cost <= 2.5 else 1.5 * search.exact_at + 20 * cost**3
+    return 0 if cost <= 2.5 else 1.5 * search.exact_at + 100 * cost**3

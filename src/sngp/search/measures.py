@@ -1,4 +1,4 @@
-"""A formula against rows: its loss, its best constants, and how far it can be trusted."""
+"""A formula against rows: its loss, its derivatives and its best constants."""
 
 from __future__ import annotations
 
@@ -81,15 +81,14 @@ def refitted(formula: Formula, blocks: Iterable[Rows], loss: Loss) -> Formula:
     return formula.with_constants(constants.tolist()) if np.isfinite(constants).all() else formula
 
 
-def shortened(formula: Formula, rows: Rows) -> Formula:
-    """The formula with as few digits as make no difference against its own error."""
+def shortened(formula: Formula, rows: Rows, rounding: float = 0.0) -> Formula:
+    """The formula with as few digits as make no difference against its own error, or against `rounding`."""
     if not formula.constants:
         return formula
     with np.errstate(all="ignore"):
         predicted = Program(formula.nodes)(rows.X)
-        allowed = max(
-            1e-4 * np.linalg.norm(rows.roots * (predicted - rows.y)), 1e-13 * np.linalg.norm(rows.roots * rows.y)
-        )
+        error, weight = np.linalg.norm(rows.roots * (predicted - rows.y)), np.linalg.norm(rows.roots)
+        allowed = max(1e-4 * error, 0.02 * rounding * weight)
         for digits in (6, 8, 12):
             short = formula.with_constants(float(f"{value:.{digits}g}") for value in formula.constants)
             if np.linalg.norm(rows.roots * (Program(short.nodes)(rows.X) - predicted)) <= allowed:

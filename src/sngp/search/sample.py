@@ -9,22 +9,29 @@ import numpy as np
 
 from .._kernels import aligned_copy
 from .data import Data, Rows
+from .drawing import merged
 
-_MAX_ROWS = 16_384
-_MAX_CELLS = 4_000_000
 _PROBES = 256
-_EXACT = 1e-11  # an error below this share of y's magnitude is rounding
+_EXACT = 1e-11  # an error below this share of y's deviation is rounding
+_DIGITS = 4e-15  # as is one below this share of y itself
 _LANES = 8
 
 
 class Sample:
     """Shuffled rows, padded to whole vectors with rows of no weight, and then the probes."""
 
-    def __init__(self, data: Data, rng: np.random.Generator) -> None:
-        self.rows = min(data.count, _MAX_ROWS, max(_MAX_CELLS // data.X.shape[1], 256))
+    def __init__(self, data: Data, rng: np.random.Generator, drawn: tuple[np.ndarray, np.ndarray]) -> None:
+        """`drawn` holds row numbers, and for each a factor on its share."""
+        self.drawn, taken = drawn, data.take(drawn[0])
+        taken = merged(taken._replace(roots=taken.roots * np.sqrt(drawn[1]), shares=taken.shares * drawn[1]))
+        self.rows = len(taken.y)
+        #: Whether the data have rows that the sample does not.
+        self.partial = len(drawn[0]) < data.count
+        #: The data's distinct observations.
+        self.population = round(data.count * self.rows / len(drawn[0]))
         self.length = -(-self.rows // _LANES) * _LANES
-        chosen = rng.choice(data.count, self.rows, replace=False)
-        X, y, roots, shares = data.take(np.concatenate([chosen, np.repeat(chosen[:1], self.length - self.rows)]))
+        order = np.resize(rng.permutation(self.rows), self.length)
+        X, y, roots, shares = (part[order] for part in taken)
         roots[self.rows :] = shares[self.rows :] = 0
         self.loss = data.loss
         self.positive = X.min(0) > 0
@@ -63,15 +70,18 @@ class Sample:
         self.weights = aligned_copy(np.stack([roots, even, relative, self.roots]) / scales)
         #: The mean loss in the user's terms, where the search's is 1.
         self.unit = scale * self.rows / self.shares.sum()
-        rounding = _EXACT * (size if self.loss.kind == "relative" else np.sqrt(np.mean((size * (roots > 0)) ** 2)))
+        counted = self.y[roots > 0]
+        #: An error in y that counts as none.
+        self.rounding = max(_EXACT * counted.std(), _DIGITS * abs(counted).max())
+        error = _EXACT * size if self.loss.kind == "relative" else self.rounding
         #: A mean loss that counts as exact.
-        self.floor = max(self._mean_loss(self.y + rounding, self.weights[0]), 1e-200)
+        self.floor = max(self._mean_loss(self.y + error, self.weights[0]), 1e-200)
         if self.loss.kind == "logistic":
             self.floor = 1e-4
 
-    def head(self, count: int) -> Rows:
-        """The first rows, which are as good as any."""
-        rows = slice(min(count, self.rows))
+    def head(self, count: int | None = None) -> Rows:
+        """All rows, or the first, which are as good as any."""
+        rows = slice(min(count or self.rows, self.rows))
         return Rows(self.columns[:, rows].T, self.y[rows], self.roots[rows], self.shares[rows])
 
     def _mean_loss(self, predicted: float | np.ndarray, roots: np.ndarray) -> float:
@@ -111,12 +121,14 @@ def _interest(columns: np.ndarray, y: np.ndarray) -> np.ndarray:
 
     def standardised(values: np.ndarray) -> np.ndarray:
         values = values - values.mean(-1, keepdims=True)
-        return np.nan_to_num(values / values.std(-1, keepdims=True), posinf=0, neginf=0)
+        values /= np.sqrt(np.einsum("...i,...i", values, values) / rows)[..., None]
+        return values
 
+    rows = min(len(y), 4096, max(1_000_000 // len(columns), 256))
     if len(columns) <= 12:
         return np.ones(len(columns))
     with np.errstate(all="ignore"):
-        x, ranks = standardised(columns[:, :4096]), standardised(np.unique(y[:4096], return_inverse=True)[1])
+        x, ranks = standardised(columns[:, :rows]), standardised(np.unique(y[:rows], return_inverse=True)[1])
         pairs = [(a, b) for a in (x, standardised(x * x)) for b in (ranks, standardised(ranks * ranks))]
         evidence = sum(np.einsum("ij,j->i", a, b) ** 2 for a, b in pairs) / len(ranks)  # chi-square, if it is chance
-    return np.minimum(evidence, 40) ** 3 + 1e-9
+    return np.minimum(np.nan_to_num(evidence), 40) ** 3 + 1e-9

@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._program import Program
 from ..nodes import Node
 from ..operators import Operator
 from ..workers import Map
@@ -24,7 +23,6 @@ from .sample import Sample
 # they grow in number, which gives more workers something to do. Nothing here depends on how many there are.
 _GROWTH = 0.1
 _TASKS = (8, 512)
-_WILD = 15  # median errors: ten standard deviations
 _QUOTA = (2_000, 250_000)
 
 
@@ -107,25 +105,20 @@ class Search:
             self._merge(changes)
             if time.perf_counter() > deadline:
                 break
-        if self.problem.sample.loss.kind in ("absolute", "huber") and self.rounds % 8 == 2 and self.front:
-            self.set_outliers_aside()
 
-    def set_outliers_aside(self) -> None:
-        """Under a robust loss, a few wild rows would still hold most of the loss, and reward formulas with a spike
-        for each. So they are found from the model that does best by its median error, and left out of the search."""
-        sample, worker = self.problem.sample, self.problem.worker()
-        formulas = [(worker.written(kept.model), kept.cost) for kept in self.ranked()]
-        X, y, roots, _ = sample.head(sample.rows)
-        with np.errstate(all="ignore"):
-            errors = [np.abs(Program(nodes)(X) - y) * roots for nodes, _ in formulas]
-            noises = np.maximum(np.median(errors, axis=1), 1e-9 * sample.loss.spread * np.median(roots))
-        best = np.argmin(2 * np.log(noises) + 3 * sample.price * np.array([cost for _, cost in formulas]))
-        outliers = np.zeros(sample.length, bool)
-        outliers[: sample.rows] = errors[best] > max(_WILD * noises[best], np.quantile(errors[best], 0.8))
-        if (outliers != sample.outliers).any():
-            self.problem = Problem(sample.without(outliers), self.problem.rules)
-            self.front, self.episodes, self.exact_at = {}, [], math.inf
-            self.adopt(nodes for nodes, _ in formulas)
+    def move_to(self, sample: Sample, formulas: Iterable[Sequence[Node]] = ()) -> None:
+        """Go on with other rows or weights. The front, and these formulas, are fitted to them."""
+        formulas = [*formulas, *map(self.written, self.ranked())]
+        self.problem = Problem(sample, self.problem.rules)
+        self.front, self.episodes, self.exact_at = {}, [], math.inf
+        self.adopt(formulas)
+
+    def written(self, kept: Kept) -> tuple[Node, ...]:
+        return self.problem.worker().written(kept.model)
+
+    def score(self, kept: Kept) -> float:
+        """What the pick minimises."""
+        return kept.merit + self.problem.sample.price * kept.cost
 
     def ranked(self) -> list[Kept]:
         """The models that beat all cheaper ones, the best for its cost first."""
@@ -133,7 +126,7 @@ class Search:
         for _, kept in sorted(self.front.items()):
             if not useful or kept.merit < useful[-1].merit:
                 useful.append(kept)
-        return sorted(useful, key=lambda kept: kept.merit + self.problem.sample.price * kept.cost)
+        return sorted(useful, key=self.score)
 
     @property
     def exact_cost(self) -> float:

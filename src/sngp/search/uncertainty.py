@@ -41,9 +41,11 @@ class Uncertainty:
         return stdtrit(self.degrees_of_freedom, (1 + level) / 2) * np.sqrt(variance)
 
 
-def assess(formula: Formula, rows: Rows, data: Data, mean_square: float, searched: bool = True) -> Uncertainty | None:
-    """`rows` are the data's or a random part of them, and `mean_square` is the error on all. None if no rows are left
-    over to judge by."""
+def assess(
+    formula: Formula, rows: Rows, data: Data, mean_square: float, total: int, searched: bool = True
+) -> Uncertainty | None:
+    """`rows` are the data's or a random part of them, `mean_square` is the error on all, and `total` counts the
+    distinct ones. None if no rows are left over to judge by."""
     derivatives, n, kind = Derivatives(formula), len(rows.y), data.loss.kind
     count = len(derivatives.units)
     if n <= count or kind == "logistic":
@@ -55,7 +57,7 @@ def assess(formula: Formula, rows: Rows, data: Data, mean_square: float, searche
         slopes *= roots
         unscaled = inverse(slopes @ slopes.T)
         influence = unscaled @ slopes
-        leverage = np.minimum(np.sum(slopes * influence, axis=0) * n / data.count, 0.9)
+        leverage = np.minimum(np.sum(slopes * influence, axis=0) * n / total, 0.9)
         noise, relative = math.sqrt(np.sum((roots * errors) ** 2) / (n - count)), kind == "relative"
         covariance = unscaled * noise**2
         if kind not in ("squared", "relative"):  # outliers move neither the constants nor most new rows
@@ -68,16 +70,17 @@ def assess(formula: Formula, rows: Rows, data: Data, mean_square: float, searche
             if 2 * n * np.log(noise / share / np.exp(np.log(np.abs(predicted)).mean())) > _CLEARLY:
                 noise, relative = float(share), True
                 covariance = (influence * (share * predicted) ** 2) @ influence.T
-        covariance *= n / data.count
+        covariance *= n / total
+        unseen = np.where(slopes.any(axis=1), 0, math.inf)  # no row here depends on the constant
         # Leaving out one row at a time pays for the constants. The form was chosen on these rows too, which costs
         # about as much again as one constant for every two nodes.
         left_out = np.sum(rows.shares * (errors / (1 - leverage)) ** 2) / (np.sum(rows.shares * errors**2) or 1)
-        chosen = 1 + searched * (formula.size - 1) / (data.count - count)
+        chosen = 1 + searched * (formula.size - 1) / (total - count)
     return Uncertainty(
         expected_error=math.sqrt(mean_square * max(left_out, 1) * chosen),
         noise=noise,
         relative=relative,
-        degrees_of_freedom=data.count - count,
+        degrees_of_freedom=total - count,
         relative_covariance=tuple(map(tuple, covariance.tolist())),
-        standard_errors=tuple((np.sqrt(np.abs(covariance.diagonal())) * np.abs(derivatives.units)).tolist()),
+        standard_errors=tuple((np.sqrt(np.abs(covariance.diagonal())) * np.abs(derivatives.units) + unseen).tolist()),
     )

@@ -1,0 +1,79 @@
+"""Rows that a sample would miss, that repeat, or that look like outliers and are not."""
+
+import numpy as np
+import pytest
+
+import sngp
+
+
+def fit(X, y, **options):
+    return sngp.fit(X, y, **{"random_state": 0, "max_evals": 2_000_000} | options)
+
+
+@pytest.fixture(scope="module")
+def long():
+    return np.random.default_rng(0).uniform(1, 5, (200_000, 2))
+
+
+def test_a_few_rows_outside_the_usual_domain(long):
+    x = long[:, 0].copy()
+    x[:3] = -2
+    assert str(fit(x, np.abs(x)).formula) == "abs(x0)"
+    assert fit(x, np.log(np.abs(x))).r2 == pytest.approx(1, abs=1e-12)
+
+
+def test_a_rare_indicator(long):
+    X = np.column_stack([long[:, 0], np.arange(len(long)) % 70_000 == 5])
+    assert str(fit(X, 2 * X[:, 0] + 1.23456789 * X[:, 1]).formula) == "2*x0 + 1.23456789*x1"
+
+
+def test_exact_means_exact_on_all_rows(long):
+    y = 2 * long[:, 0]
+    y[1234] += 0.5
+    result = fit(long, y)
+    assert result.stop_reason == "budget" and result.loss > 0
+
+
+def test_a_few_rows_with_nearly_all_the_weight(long):
+    heavy = np.arange(len(long)) % 40_000 == 7
+    result = fit(long[:, 0], np.where(heavy, 3, 2) * long[:, 0], sample_weight=np.where(heavy, 1, 1e-7), max_size=3)
+    assert result.predict([1.0])[0] == pytest.approx(3, abs=0.01)
+
+
+def test_a_rare_column_has_a_standard_error(rng):
+    X = np.column_stack([rng.uniform(1, 5, 10_000), np.arange(10_000) < 3])
+    result = fit(X, 2.13 * X[:, 0] + 31.3 * X[:, 1] + 0.1 * rng.normal(size=10_000))
+    assert result.uncertainty.standard_errors[1] == pytest.approx(0.1 / np.sqrt(3), rel=0.05)
+
+
+def test_copies_of_a_row_are_no_new_evidence(rng):
+    x = np.arange(1.0, 9)
+    y = 2.3 * x + 0.3 * rng.normal(size=8)
+    once, thrice = fit(x, y), fit(np.repeat(x, 3), np.repeat(y, 3))
+    assert thrice.formula.size == once.formula.size <= 5
+    assert thrice.uncertainty.standard_errors == pytest.approx(once.uncertainty.standard_errors, rel=1e-3)
+
+
+@pytest.mark.parametrize("loss", ["absolute", "huber"])
+def test_a_minority_that_follows_a_law_is_no_outlier(loss, rng):
+    x = np.linspace(0, 5, 200)
+    assert fit(x, np.maximum(x - 4.3, 0), loss=loss, max_evals=10_000_000).r2 > 0.9999
+    X = np.column_stack([x, rng.random(200) < 0.1])
+    assert fit(X, 2 * x + 10 * X[:, 1] + 0.05 * rng.normal(size=200), loss=loss).r2 > 0.999
+
+
+@pytest.mark.parametrize(("offset", "slope"), [(1.7e12, 1), (1.7e9, 1e-3)])
+def test_a_large_offset_in_y(offset, slope):
+    x = np.linspace(0, 20, 100)
+    assert fit(x, offset + slope * x).r2 > 0.999999
+
+
+def test_three_rows_on_a_line():
+    x = np.array([1.0, 2.2, 3.1])
+    assert str(fit(x, 2.3 * x + 1.7).formula) == "2.3*x0 + 1.7"
+
+
+def test_a_guess_of_the_largest_size(rng):
+    X, slopes = rng.normal(size=(500, 37)), rng.uniform(1, 2, 37)
+    guess = " + ".join(f"1.57*x{j}" for j in range(37))
+    assert fit(X, X @ slopes, guesses=[guess], max_size=150, max_evals=1000).r2 > 0.999999
