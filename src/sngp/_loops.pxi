@@ -107,6 +107,9 @@ cdef void power(double* out, In a, double k, Size n) noexcept nogil:
     if halves % 2:
         for i in range(whole(n)):
             out[i] = sqrt(a[i])
+    elif halves >= 4:
+        multiply(out, a, a, 1, n)
+        halves -= 4
     else:
         fill(out, 1, n)
     for _ in range(halves // 2):

@@ -4,6 +4,7 @@ import numpy as np
 
 from cpython.buffer cimport PyBUF_RECORDS_RO, PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.exc cimport PyErr_CheckSignals
+from libc.float cimport DBL_MAX
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, strcmp
 
@@ -20,6 +21,16 @@ cdef enum:  # the columns of `steps`; an operator of -1 loads the column A
     OP, OUT, A, B
 
 cdef object empty = np.empty
+
+
+cdef inline void gather(double* out, const char* column, Size stride, Size n) noexcept nogil:
+    """By memcpy, since the column may be unaligned."""
+    cdef Size i
+    if stride == sizeof(double):
+        memcpy(out, column, n * sizeof(double))
+        return
+    for i in range(n):
+        memcpy(out + i, column + i * stride, sizeof(double))
 
 
 cdef class Program:
@@ -64,10 +75,14 @@ cdef class Program:
 
     def __call__(self, X):
         """The root's value on each row of a two-dimensional float64 array."""
+        return self.checked(X)[0]
+
+    cpdef tuple checked(self, X):
+        """Those values, and whether all are finite."""
         # Plain buffers, since a memoryview costs more to make than a row costs to evaluate.
         cdef Py_buffer rows, values
         cdef Size start, stretch = BLOCK * (1 + STRETCH // BLOCK // (self.steps.shape[0] + 1))
-        cdef bint done = True
+        cdef bint done = True, finite = True
         PyObject_GetBuffer(X, &rows, PyBUF_RECORDS_RO)
         try:
             if rows.ndim != 2 or rows.shape[1] < self.columns or (strcmp(rows.format, "d") and X.dtype != float):
@@ -78,7 +93,8 @@ cdef class Program:
             start = 0
             while start < rows.shape[0]:
                 with nogil:
-                    done = self.run(&rows, <double*>values.buf, start, min(start + stretch, rows.shape[0]))
+                    done = self.run(&rows, <double*>values.buf, start, min(start + stretch, rows.shape[0]),
+                                    &finite)
                 if not done:
                     raise MemoryError
                 self.operators.raise_pending()
@@ -86,9 +102,9 @@ cdef class Program:
                 start += stretch
         finally:
             PyBuffer_Release(&rows)
-        return result
+        return result, finite
 
-    cdef bint run(self, const Py_buffer* rows, double* values, Size start, Size end) noexcept nogil:
+    cdef bint run(self, const Py_buffer* rows, double* values, Size start, Size end, bint* finite) noexcept nogil:
         cdef Size width = min(<Size>BLOCK, padded(end - start)), n, i, s
         cdef void* memory = malloc(self.slots * width * sizeof(double) + 64)
         cdef double* slots = <double*>((<size_t>memory + 63) & ~<size_t>63)
@@ -109,10 +125,10 @@ cdef class Program:
                           padded(n))
                     continue
                 column = <const char*>rows.buf + start * rows.strides[0] + step[A] * rows.strides[1]
-                for i in range(n):
-                    memcpy(out + i, column + i * rows.strides[0], sizeof(double))
+                gather(out, column, rows.strides[0], n)
                 for i in range(n, padded(n)):
                     out[i] = out[0]
+            finite[0] = finite[0] and not loops.outside(slots + self.root * width, -DBL_MAX, DBL_MAX, padded(n))
             memcpy(values + start, slots + self.root * width, n * sizeof(double))
             start += n
         free(memory)

@@ -77,3 +77,10 @@ def test_a_guess_of_the_largest_size(rng):
     X, slopes = rng.normal(size=(500, 37)), rng.uniform(1, 2, 37)
     guess = " + ".join(f"1.57*x{j}" for j in range(37))
     assert fit(X, X @ slopes, guesses=[guess], max_size=150, max_evals=1000).r2 > 0.999999
+
+
+def test_all_rows_refute_a_snap_that_the_sample_allows(long):
+    noise = np.random.default_rng(1).normal(size=len(long))
+    for seed in range(4):
+        formula = fit(long[:, 0], 2.004 * long[:, 0] + noise, max_evals=200_000, random_state=seed).formula
+        assert formula([1.0])[0] == pytest.approx(2.004, abs=0.0015)

@@ -97,13 +97,14 @@ class Formula:
         Frames and dicts are matched by name. Outside the formula's domain the value is NaN, with a RuntimeWarning.
         """
         if type(X) is np.ndarray and X.dtype is _FLOAT64 and X.ndim == 2 and X.shape[1] == len(self.names):
-            y = self._program(X)
+            y, finite = self._program.checked(X)
         else:
             columns, rows = inputs.select(X, self.names, self._columns)
             y = np.empty(rows)
             for span, block in inputs.blocks(columns, rows):
                 y[span] = self._narrow_program(block)
-        if not (math.isfinite(y.item()) if len(y) == 1 else np.isfinite(y).all()):
+            finite = bool(np.isfinite(y).all())
+        if not finite:
             count = np.count_nonzero(~np.isfinite(y))
             warnings.warn(f"the formula is NaN or infinite on {count} of {len(y)} rows", RuntimeWarning, stacklevel=2)
         return y

@@ -92,12 +92,12 @@ cdef class Worker:
                 self.front.offer(model, self.fitter.tune(model, self.judge.everything, 1e-6, 30, INFINITY))
         return self.front.changes()
 
-    def polish(self, bytes packed, bint prune):
+    def polish(self, bytes packed, bint prune, bint exponents_only=False):
         """A model of the front, made fit to publish: (merit, loss, cost, model)."""
         cdef double merit, loss = 0
         unpack(packed, &self.candidate)
         with nogil:
-            merit = polish(self.judge, &self.candidate, prune, &loss)
+            merit = polish(self.judge, &self.candidate, prune, exponents_only, &loss)
         self.front.raise_pending()
         return merit, loss, self.judge.writer.cost(&self.candidate), pack(self.candidate.items, self.candidate.count)
 

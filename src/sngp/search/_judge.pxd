@@ -20,6 +20,7 @@ cdef class Judge:
     cdef double price  # of a unit of cost, in deviance a row
     cdef double strictness  # what a free constant costs on top
     cdef double rigour  # and a real exponent on top of that
+    cdef bint exponents_only  # of the simple numbers but 0 and ±1
     cdef bint final  # snap to any simple number, but only on good evidence
     cdef Model trial
 

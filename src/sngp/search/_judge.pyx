@@ -221,7 +221,7 @@ cdef void consider_all(Judge judge, const Model* model, int j, double variance, 
             if value != 0 and fabs(value) <= 12:
                 saved = 0 if exponent and fabs(value) in (0.5, 2, 3) else -surcharge(value, False)
                 consider(judge, j, k, value, stiffness, loss, worth + judge.price * saved, INFINITY, best)
-    if judge.final and stiffness:
+    if judge.final and stiffness and (exponent or not judge.exponents_only):
         # Bayes: a simple number must be likelier than any old number within the constant's standard error.
         evidence = 2 * log(3 * fabs(k * stiffness) * sqrt(rows / max(loss, judge.fitter.floor)))
         place = judge.grammar.place(fabs(k))

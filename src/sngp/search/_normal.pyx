@@ -265,7 +265,10 @@ cdef Factor reduce_product(Grammar grammar, Model* model, int i, bint* again) no
         if factor.value != 1:
             total.value *= pow(factor.value, item.k)
         total.free |= factor.free or (item.free and factor.value != 1)
-        if item.kind == PRODUCT and item.k != 0 and can_spread(grammar, model, child):
+        if item.kind == PRODUCT and item.k != 0 and not can_spread(grammar, model, child):
+            tidy_power(grammar, model, child, again)
+            merge_factor(model, i, child, again)
+        elif item.kind == PRODUCT and item.k != 0:
             times_children(model, child, constant_of(item))
             inner = item.child
             while inner != NONE:
@@ -282,6 +285,22 @@ cdef Factor reduce_product(Grammar grammar, Model* model, int i, bint* again) no
     elif model.items[child].next == NONE and is_unit(&model.items[child]) and model.items[child].k > 0:
         become(model, i, child)
     return total
+
+
+cdef void tidy_power(Grammar grammar, Model* model, int i, bint* again) noexcept nogil:
+    """Of a product that stays whole under its exponent: √(a²) is |a|, and (b/a)^-k is (a/b)^k."""
+    cdef Item* item = &model.items[i]
+    cdef Item* first = &model.items[item.child]
+    cdef int child = item.child
+    if first.next == NONE and is_whole(first) and not is_odd(first) and grammar.traits[ABS].chosen:
+        item.kind, item.index, item.k, first.k = CALL, ABS, item.k * first.k, 1
+        again[0] = True
+    while child != NONE and model.items[child].k > 0:
+        child = model.items[child].next
+    if item.k < 0 and child != NONE:
+        times_children(model, i, Factor(-1, False))
+        item.k *= -1
+    rehash(model, i)
 
 
 cdef void merge_factor(Model* model, int product, int i, bint* again) noexcept nogil:

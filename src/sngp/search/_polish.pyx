@@ -15,12 +15,12 @@ cdef enum:
     RELATIVE_HANDICAP = 4  # the chi-square by which relative noise must be likelier
 
 
-cdef double polish(Judge judge, Model* model, bint prune, double* own_loss) noexcept nogil:
+cdef double polish(Judge judge, Model* model, bint prune, bint exponents_only, double* own_loss) noexcept nogil:
     cdef Model original
     cdef double loss, merit
     cdef int _
     judge.reset()
-    judge.final, judge.price = True, judge.base_price * prune
+    judge.final, judge.price, judge.exponents_only = True, judge.base_price * prune, exponents_only
     copy(&original, model)
     judge.fitter.thaw(model, judge.everything, False, False)
     loss = choose_noise(judge, model)

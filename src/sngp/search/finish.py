@@ -14,6 +14,7 @@ from .state import Kept, Search
 
 _CONTENDERS = 4  # the likeliest picks
 _ROWS_FOR_A_CONSTANT = 30_000  # tuning on so many leaves a loss within 1e-4 of the best
+_CHI_SQUARE = 6  # that freeing a simple number must gain
 _SECONDS_FOR_A_NODE_ROW = 1e-9  # on a slow machine; it only shares the time out
 
 
@@ -74,7 +75,10 @@ def _polished(search: Search, kept: Kept, rank: int, data: Data, names: tuple[st
     polished = Kept(*worker.polish(kept.model, contends))
     formula = Formula(search.written(polished), names)
     if sample.partial:
-        formula = _on_more_rows(formula, data, sample.rows, rank == 0, deadline)
+        loose = Formula(search.written(Kept(*worker.polish(kept.model, contends, True))), names)
+        rows = _rows_to_refit(loose, data, rank == 0, deadline)
+        if rows >= min(2 * sample.rows, data.count):
+            formula = _on_more_rows(formula, loose, data, rows)
     formula = shortened(formula, sample.head(), sample.rounding)
     if admits and not admits(formula.nodes):  # the polish took it over the edge
         polished, formula = kept, Formula(search.written(kept), names)
@@ -85,19 +89,30 @@ def _polished(search: Search, kept: Kept, rank: int, data: Data, names: tuple[st
     return Finished(formula, fit, criterion)
 
 
-def _on_more_rows(formula: Formula, data: Data, sampled: int, on_all: bool, deadline: float) -> Formula:
-    """Refit on all rows, or on enough of them, as far as the time allows."""
-    count, steps = len(formula.constants), 1 if data.loss.kind in ("squared", "relative") else 4
-    seconds_a_row = _SECONDS_FOR_A_NODE_ROW * (formula.size + 10) * (count + 3) * steps
-    affordable = (deadline - time.perf_counter()) / 2 / seconds_a_row
-    rows = int(max(min(data.count, affordable, math.inf if on_all else _ROWS_FOR_A_CONSTANT * count), 0))
-    if not count or rows < min(2 * sampled, data.count):
-        return formula
-    moved = formula
-    for _ in range(steps):
-        moved = refitted(moved, data.blocks(rows), data.loss)
-    before, after = (measure(f, data.blocks(min(rows, 8 * sampled)), data.loss).loss for f in (formula, moved))
-    return moved if after <= 1.001 * before else formula
+def _rows_to_refit(formula: Formula, data: Data, on_all: bool, deadline: float) -> int:
+    """All rows, or enough of them, as far as the time allows."""
+    count = len(formula.constants)
+    seconds_a_row = _SECONDS_FOR_A_NODE_ROW * (formula.size + 10) * (count + 3) * _steps(data)
+    affordable = (deadline - time.perf_counter()) / 3 / seconds_a_row
+    return int(max(min(data.count, affordable, math.inf if on_all else _ROWS_FOR_A_CONSTANT * count), 0))
+
+
+def _steps(data: Data) -> int:
+    return 1 if data.loss.kind in ("squared", "relative") else 4
+
+
+def _on_more_rows(snapped: Formula, loose: Formula, data: Data, rows: int) -> Formula:
+    """Refit a formula. If these rows refute the simple numbers that the sample allowed, they are left free."""
+    candidates = []
+    for start in (snapped, loose) if len(loose.constants) > len(snapped.constants) else (snapped,):
+        formula = start
+        for _ in range(_steps(data)):
+            formula = refitted(formula, data.blocks(rows), data.loss)
+        loss = measure(formula, data.blocks(rows), data.loss).loss
+        if not loss <= 1.001 * measure(start, data.blocks(rows), data.loss).loss:  # the step has overshot
+            return snapped
+        candidates.append((loss * (1 + _CHI_SQUARE * len(formula.constants) / rows), formula))
+    return min(candidates, key=lambda candidate: candidate[0])[1]
 
 
 def _front(finished: list[Finished], exact: float) -> tuple[list[Finished], int]:
