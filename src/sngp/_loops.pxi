@@ -97,11 +97,16 @@ cdef void divide(double* out, In a, In b, double k, Size n) noexcept nogil:
 
 
 cdef void power(double* out, In a, double k, Size n) noexcept nogil:
-    """Small multiples of a half go by roots and products, which are several times quicker than pow."""
+    """Small multiples of a half go by roots and products, and other fractions by a logarithm. Both are several times
+    quicker than pow. The logarithm costs about as many last digits as the result's exponent has."""
     cdef int halves, _
     if not (fabs(k) <= 8 and 2 * k == floor(2 * k)):
-        for i in range(whole(n)):
-            out[i] = pow(a[i], k)
+        if fabs(k) <= 16 and k != floor(k):
+            each(log, out, a, 1, n)
+            each(exp, out, out, k, n)
+        else:
+            for i in range(whole(n)):
+                out[i] = pow(a[i], k)
         return
     halves = <int>fabs(2 * k)
     if halves % 2:

@@ -26,11 +26,10 @@ cdef object empty = np.empty
 cdef inline void gather(double* out, const char* column, Size stride, Size n) noexcept nogil:
     """By memcpy, since the column may be unaligned."""
     cdef Size i
-    if stride == sizeof(double):
-        memcpy(out, column, n * sizeof(double))
-        return
     for i in range(n):
         memcpy(out + i, column + i * stride, sizeof(double))
+    for i in range(n, padded(n)):
+        out[i] = out[0]
 
 
 cdef class Program:
@@ -105,31 +104,33 @@ cdef class Program:
         return result, finite
 
     cdef bint run(self, const Py_buffer* rows, double* values, Size start, Size end, bint* finite) noexcept nogil:
-        cdef Size width = min(<Size>BLOCK, padded(end - start)), n, i, s
-        cdef void* memory = malloc(self.slots * width * sizeof(double) + 64)
-        cdef double* slots = <double*>((<size_t>memory + 63) & ~<size_t>63)
-        cdef double* out
+        cdef Size width = min(<Size>BLOCK, padded(end - start)), n, s, last = self.steps.shape[0] - 1
+        cdef void* memory = malloc(self.slots * (width * sizeof(double) + sizeof(double*)) + 64)
+        cdef double** at = <double**>memory  # where each slot's values are
+        cdef double* slots = <double*>((<size_t>(at + self.slots) + 63) & ~<size_t>63)
         cdef const int* step
         cdef const char* column
         if memory == NULL:
             return False
         for s in range(self.constants.shape[0]):
-            loops.fill(slots + s * width, self.constants[s], width)
+            at[s] = slots + s * width
+            loops.fill(at[s], self.constants[s], width)
         while start < end:
             n = min(width, end - start)
-            for s in range(self.steps.shape[0]):
+            for s in range(last + 1):  # whole vectors are read from X, and written to the result, in place
                 step = &self.steps[s, 0]
-                out = slots + step[OUT] * width
+                at[step[OUT]] = values + start if s == last and n == padded(n) else slots + step[OUT] * width
                 if step[OP] >= 0:
-                    apply(&self.operators.ops[step[OP]], out, slots + step[A] * width, slots + step[B] * width, 1,
-                          padded(n))
+                    apply(&self.operators.ops[step[OP]], at[step[OUT]], at[step[A]], at[step[B]], 1, padded(n))
                     continue
                 column = <const char*>rows.buf + start * rows.strides[0] + step[A] * rows.strides[1]
-                gather(out, column, rows.strides[0], n)
-                for i in range(n, padded(n)):
-                    out[i] = out[0]
-            finite[0] = finite[0] and not loops.outside(slots + self.root * width, -DBL_MAX, DBL_MAX, padded(n))
-            memcpy(values + start, slots + self.root * width, n * sizeof(double))
+                if rows.strides[0] == sizeof(double) and n == padded(n) and not <size_t>column % sizeof(double):
+                    at[step[OUT]] = <double*>column
+                else:
+                    gather(at[step[OUT]], column, rows.strides[0], n)
+            finite[0] = finite[0] and not loops.outside(at[self.root], -DBL_MAX, DBL_MAX, padded(n))
+            if at[self.root] != values + start:
+                memcpy(values + start, at[self.root], n * sizeof(double))
             start += n
         free(memory)
         return True
