@@ -48,6 +48,7 @@ def test_dead_parts_go():
         ("log(exp(c))*abs(a)", "a*c"),
         ("sqrt(a**2)*(b + b)", "2*a*b"),
         ("cos(-c) - sin(-c)*0", "cos(c)"),
+        ("log(c**2)/2", "log(abs(c))"),
         ("-a/(c - 3)", "a/(3 - c)"),
     ]:
         assert str(rewritten(text)[1]) == simple

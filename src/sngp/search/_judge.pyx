@@ -76,7 +76,7 @@ cdef class Judge:
                     value = max(self.lowest - value, value - self.highest) / self.spread if value == value else 8
                     excess += min(value * value, 64.0)
         excess /= self.probes.length
-        cap = 0.03 + 25.0 / self.fitter.rows  # a true law may be wild outside its rows, and must still win
+        cap = 0.03 + min(25.0 / self.fitter.rows, 0.7)  # a true law may be wild outside its rows
         return cap * excess / (cap + excess) + pole * (0.4 + 30.0 / self.fitter.rows)
 
     cdef double snap(self, Model* model, double loss) noexcept nogil:

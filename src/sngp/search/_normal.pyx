@@ -349,10 +349,8 @@ cdef Factor reduce_call(Grammar grammar, Model* model, int i, bint* again) noexc
         if is_call(first, EXP):
             item.kind, item.child = SUM, first.child
             again[0] = True
-        elif (first.kind == PRODUCT and model.items[first.child].next == NONE
-              and is_positive(grammar, model, first.child)):
-            factor = constant_of(&model.items[first.child])
-            become(model, item.child, first.child)
+        elif first.kind == PRODUCT and model.items[first.child].next == NONE:
+            factor = reduce_log_of_power(grammar, model, item.child, again)
     elif op == ABS or op == CBRT:
         if first.kind == SUM:
             times(first, pin(model, item.child))
@@ -363,6 +361,20 @@ cdef Factor reduce_call(Grammar grammar, Model* model, int i, bint* again) noexc
     elif grammar.traits[op].parity and first.k < 0:
         first.k, factor.value = -first.k, grammar.traits[op].parity
     return factor
+
+
+cdef Factor reduce_log_of_power(Grammar grammar, Model* model, int power, bint* again) noexcept nogil:
+    """log(a^k) is k·log(a), or k·log|a| for an even k."""
+    cdef Item* base = &model.items[model.items[power].child]
+    cdef Factor exponent = constant_of(base)
+    if is_positive(grammar, model, model.items[power].child):
+        become(model, power, model.items[power].child)
+    elif is_whole(base) and not is_odd(base) and grammar.traits[ABS].chosen:
+        model.items[power].kind, model.items[power].index, base.k = CALL, ABS, 1
+        again[0] = True
+    else:
+        return Factor(1, False)
+    return exponent
 
 
 cdef Factor reduce_exp(Grammar grammar, Model* model, int i, bint* again) noexcept nogil:

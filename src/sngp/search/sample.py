@@ -47,7 +47,8 @@ class Sample:
         margin = math.inf if self.loss.kind == "logistic" else np.ptp(y) / 2
         self.lowest, self.highest = y.min() - margin, y.max() + margin
         #: What a unit of cost must gain, in deviance a row, to be worth writing.
-        self.price = max(0.55 * math.log(self.rows), 3) / self.rows + 0.0003
+        #: With very few rows, the choice among so many formulas fits the noise too.
+        self.price = max(0.55 * math.log(self.rows), 3, 4.8 - self.rows / 20) / self.rows + 0.0003
         self.may_be_relative = self.loss.kind == "squared" and data.sigma is None and (y.min() > 0 or y.max() < 0)
         self.outliers = np.zeros(self.length, bool)
         self._weigh()
@@ -103,10 +104,14 @@ def _probes(X: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     low, high, reach = X.min(0), X.max(0), min(0.02 + 5 / len(X), 0.3)
     with np.errstate(all="ignore"):
         probes = a + rng.uniform(0, 1, (_PROBES, 1)) * (b - a)
+        # New rows may lie about as far out as the outermost few are apart.
+        ranked, span = np.sort(X[:256], axis=0), high - low
+        middle, few = ranked[len(ranked) // 2], min(3, len(ranked) - 1)
+        gaps = [ranked[few] - ranked[0], ranked[-1] - ranked[-1 - few]]
+        below, above = np.minimum(reach * span, 0.03 * span + gaps)
         # No probe crosses a zero that the rows do not, or reaches one that they near by factors.
-        span, middle = high - low, np.median(X[:512], axis=0)
-        floor = np.maximum(low - reach * span, np.where(low >= 0, low * (1 - reach) * (middle < 0.1 * high), -np.inf))
-        ceiling = np.minimum(high + reach * span, np.where(high <= 0, high * (1 - reach), np.inf))
+        floor = np.maximum(low - below, np.where(low >= 0, low * (1 - reach) * (middle < 0.1 * high), -np.inf))
+        ceiling = np.minimum(high + above, np.where(high <= 0, high * (1 - reach), np.inf))
         outside = probes[_PROBES // 2 :]
         outside[:] = np.clip(2 * a - probes, floor, ceiling)[: len(outside)]
         edges = np.arange(0, len(outside), 2)  # every other one has a single column at its limit
