@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 Model = Annotated[Path, Argument(help="A file that --save or --checkpoint wrote.")]
 Index = Annotated[int | None, Option(help="Use this formula of the front, not the pick.")]
 
+_ROWS_AT_A_TIME = 10_000
+
 
 def predict(
     model: Model,
@@ -41,7 +43,9 @@ def predict(
     if interval is not None:
         columns["lower"], columns["upper"] = saved.interval(X, interval)
     print(",".join(columns))
-    sys.stdout.writelines(",".join(map(str, row)) + "\n" for row in zip(*columns.values(), strict=True))
+    for start in range(0, len(data.X), _ROWS_AT_A_TIME):
+        cells = (map(repr, column[start : start + _ROWS_AT_A_TIME].tolist()) for column in columns.values())
+        print("\n".join(map(",".join, zip(*cells, strict=True))))
     sys.stdout.flush()
 
 
