@@ -9,11 +9,13 @@ from typing import NamedTuple
 from ..formula import Formula
 from ..nodes import Constant
 from .data import Data
-from .measures import Fit, measure, refitted, shortened
+from .measures import Fit, frailty, measure, refitted, shortened
+from .sample import Sample
 from .state import Kept, Search
 
 _CONTENDERS = 4  # the likeliest picks
 _ROWS_FOR_A_CONSTANT = 30_000  # tuning on so many leaves a loss within 1e-4 of the best
+_FEW_ROWS = 100
 _CHI_SQUARE = 6  # that freeing a simple number must gain
 _SECONDS_FOR_A_NODE_ROW = 1e-9  # on a slow machine; it only shares the time out
 
@@ -86,7 +88,19 @@ def _polished(search: Search, kept: Kept, rank: int, data: Data, names: tuple[st
     criterion = search.score(polished)
     if sample.partial:  # the sample's loss may have been luck
         criterion += math.log(max(fit.loss / sample.unit, sample.floor) / max(polished.loss, sample.floor))
+    elif sample.rows <= _FEW_ROWS and polished.loss > sample.floor and sample.loss.kind in ("squared", "relative"):
+        criterion += _frailty(formula, sample)
     return Finished(formula, fit, criterion)
+
+
+def _frailty(formula: Formula, sample: Sample) -> float:
+    """Under noise of one size or, if that is kinder, under noise relative to y."""
+    rows = sample.head()
+    plain = frailty(formula, rows)
+    if not (plain and sample.may_be_relative):
+        return plain
+    rows = rows._replace(roots=rows.roots / abs(rows.y))
+    return min(plain, frailty(refitted(formula, [rows], sample.loss), rows))
 
 
 def _rows_to_refit(formula: Formula, data: Data, on_all: bool, deadline: float) -> int:

@@ -67,6 +67,17 @@ def inverse(normal: np.ndarray) -> np.ndarray:
         return np.linalg.pinv(np.nan_to_num(normal * scales), 1e-13, hermitian=True) * scales
 
 
+def frailty(formula: Formula, rows: Rows) -> float:
+    """How much more than usual the log of the squared error grows if each row is predicted from the others. It is large
+    where a term rests on a row or two, and such terms tend to explode on new rows."""
+    with np.errstate(all="ignore"):
+        predicted, slopes = Derivatives(formula)(rows.X)
+        errors, slopes = (rows.y - predicted) * rows.roots, slopes * rows.roots
+        leverage = np.minimum(np.sum(slopes * (inverse(slopes @ slopes.T) @ slopes), axis=0), 1 - 1e-4)
+        growth = np.sum((errors / (1 - leverage)) ** 2) / np.sum(errors**2) * (1 - leverage.mean()) ** 2
+        return float(np.log(growth)) if growth > 1 else 0.0
+
+
 def refitted(formula: Formula, blocks: Iterable[Rows], loss: Loss) -> Formula:
     """One Gauss-Newton step, which is enough for constants that were tuned on a sample of these rows."""
     derivatives, compiled, count = Derivatives(formula), loss.compiled(), len(formula.constants)
