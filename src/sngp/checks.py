@@ -75,6 +75,8 @@ def _numbers(name: str, values: Any) -> np.ndarray:
             raise TypeError(f"its type is {array.dtype}")
         array = array if array.dtype.kind in "fiub" else array.astype(float)
     except (TypeError, ValueError, OverflowError) as error:
+        for column in getattr(values, "columns", ()):
+            _numbers(f"column {column!r} of {name}", np.asarray(values[column]))
         raise ValueError(f"{name} must hold real numbers only: {error}") from None
     if np.ma.is_masked(values):
         raise ValueError(f"{name} has masked values; leave those rows out")

@@ -49,7 +49,7 @@ def test_fit_predict_and_export(run):
 
     Path("new.csv").write_text("B;A\n2;1,5\n;3\n4;5\n")
     status, out, err = run("predict", "m.json", "new.csv")
-    assert (status, out) == (0, "predicted\n3.0\nnan\n20.0\n") and "NaN or infinite on 1 of 3 rows" in err
+    assert (status, out) == (0, "predicted\n3.0\nnan\n20.0\n") and "a cell is missing in 1 of 3 rows" in err
     assert run("export", "m.json", "--to", "c")[1].strip() == sngp.load("m.json").formula.c().strip()
     assert run("export", "m.json", "--to", "spreadsheet", "--cell", "b=D2")[1:] == (
         "=A2*D2\n",

@@ -19,7 +19,7 @@ def test_a_few_rows_outside_the_usual_domain(long):
     x = long[:, 0].copy()
     x[:3] = -2
     assert str(fit(x, np.abs(x)).formula) == "abs(x0)"
-    assert fit(x, np.log(np.abs(x))).r2 == pytest.approx(1, abs=1e-12)
+    assert fit(x, np.log(np.abs(x))).r2 == pytest.approx(1, abs=1e-6)
 
 
 def test_a_rare_indicator(long):

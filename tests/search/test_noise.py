@@ -157,3 +157,9 @@ def test_intervals_and_the_expected_error_hold_on_new_rows():
         ratios.append(np.sqrt(np.mean((result.predict(x[40:]) - y[40:]) ** 2)) / result.uncertainty.expected_error)
     assert np.mean(covered) == pytest.approx(0.9, abs=0.03)
     assert np.mean(ratios) == pytest.approx(1, abs=0.1)
+
+
+def test_noise_with_a_floor_and_a_part_that_grows(rng):
+    x = np.exp(rng.uniform(-4, 4, 600))
+    known = fit(x, 3.7 * x + np.hypot(0.5, 0.05 * 3.7 * x) * rng.normal(size=600)).uncertainty
+    assert (known.noise, known.relative_noise) == pytest.approx((0.5, 0.05), rel=0.35)

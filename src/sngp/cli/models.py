@@ -1,6 +1,7 @@
 """The commands that use a saved model: `sngp predict` and `sngp export`."""
 
 import sys
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -26,6 +27,8 @@ def predict(
     ] = None,
 ) -> None:
     """Print a prediction for each row of a table, as CSV."""
+    import numpy as np
+
     from ..display import probability
     from ..result import Result
     from ..tables import read_columns
@@ -37,11 +40,18 @@ def predict(
     for note in data.notes:
         print(note, file=sys.stderr)
     X = dict(zip(data.names, data.X.T, strict=True)) or {"": range(len(data.X))}  # a constant uses no column
-    columns = {"predicted": formula(X)}
+    with warnings.catch_warnings(action="ignore"):
+        columns = {"predicted": formula(X)}
+        bounds = None if interval is None else saved.interval(X, interval)
+    missing = np.isnan(data.X).any(axis=1)
+    undefined = ~np.isfinite(columns["predicted"]) & ~missing
+    for rows, cause in ((missing, "a cell is missing in"), (undefined, "the formula is NaN or infinite on")):
+        if rows.any():
+            warnings.warn(f"{cause} {rows.sum()} of {len(rows)} rows", stacklevel=1)
     if isinstance(saved, Result) and saved.loss_name == "logistic":
         columns = {"log_odds": columns["predicted"], "probability": probability(columns["predicted"])}
-    if interval is not None:
-        columns["lower"], columns["upper"] = saved.interval(X, interval)
+    if bounds is not None:
+        columns["lower"], columns["upper"] = bounds
     print(",".join(columns))
     for start in range(0, len(data.X), _ROWS_AT_A_TIME):
         cells = (map(repr, column[start : start + _ROWS_AT_A_TIME].tolist()) for column in columns.values())

@@ -187,7 +187,9 @@ class _Parser:
         if not self.complete:
             raise ValueError("an operand is missing")
         if self.target is not None:
-            raise ValueError(f"it only defines {_shown(self.target)}; the last statement must be a bare expression")
+            raise ValueError(
+                f"it only defines {_shown(self.target)}; give the right-hand side alone, without a name and ="
+            )
         root = self.end_statement()
         names = self.names
         if names is None:

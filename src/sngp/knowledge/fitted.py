@@ -79,6 +79,8 @@ def _doubts(template: Template, formula: Formula, rows: Rows) -> list[str]:
         )
         if value in (low, high)
     ]
+    if "e" in template.constants:
+        notes.append("'e' was fitted like any other constant; write exp(...) for the exponential.")
     slopes = Derivatives(formula)(rows.X)[1] * rows.roots
     slopes /= np.maximum(abs(slopes).max(1, keepdims=True), 1e-300)
     sizes, directions = np.linalg.eigh(slopes @ slopes.T)

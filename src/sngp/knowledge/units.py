@@ -34,7 +34,7 @@ class Units:
         target = "target" if "y" in names else "y"
         for name in units:
             if name != target:
-                column_of(name, names, "units")
+                column_of(name, names, f"units (where the target's key is {target!r})")
         if missing := [name for name in (*names, target) if name not in units]:
             raise ValueError(f"units has no unit for {missing[0]!r}; give '1' for a pure number")
         read = [_read(name, units[name]) for name in (*names, target)]

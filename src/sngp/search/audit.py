@@ -38,7 +38,7 @@ class Audit:
     def confirms(self) -> bool:
         """Whether the fit that is exact on the sample is so on all rows."""
         sample = self.search.problem.sample
-        exact = next(kept for kept in self.search.ranked() if kept.loss <= sample.floor)
+        exact = min((kept for kept in self.search.front.values() if kept.loss <= sample.floor), key=self.search.score)
         if sample.outliers.any():
             return False
         return not sample.partial or self._holds_everywhere(exact, 1e3 * sample.rounding)

@@ -11,7 +11,7 @@ from ..formula import Formula
 from .data import Data, Rows
 from .measures import Derivatives, inverse
 
-_CLEARLY = 8  # the chi-square by which noise relative to y must be likelier than noise of one size
+_CLEARLY = 8  # the chi-square by which noise that grows with y must be likelier than noise of one size
 
 
 @dataclass(frozen=True)
@@ -20,9 +20,9 @@ class Uncertainty:
 
     #: The root mean square error to expect on new rows like the training rows, in y's units.
     expected_error: float
-    #: The deviation of the noise: in y's units, or as a share of y if `relative`.
+    #: The noise has the variance noise² + (relative_noise·y)².
     noise: float
-    relative: bool
+    relative_noise: float
     #: Rows less free constants.
     degrees_of_freedom: int
     #: Of the free constants, in the order of ``formula.constants``, each in units of its own value.
@@ -36,7 +36,7 @@ class Uncertainty:
 
         predicted, slopes = Derivatives(formula)(X)
         covariance = np.reshape(self.relative_covariance, (len(slopes), len(slopes)))
-        noise = self.noise * (np.abs(predicted) if self.relative else 1) if sigma is None else sigma
+        noise = np.hypot(self.noise, self.relative_noise * predicted) if sigma is None else sigma
         variance = noise**2 + np.maximum(np.sum(slopes * (covariance @ slopes), axis=0), 0)
         return stdtrit(self.degrees_of_freedom, (1 + level) / 2) * np.sqrt(variance)
 
@@ -58,18 +58,18 @@ def assess(
         unscaled = inverse(slopes @ slopes.T)
         influence = unscaled @ slopes
         leverage = np.minimum(np.sum(slopes * influence, axis=0) * n / total, 0.9)
-        noise, relative = math.sqrt(np.sum((roots * errors) ** 2) / (n - count)), kind == "relative"
+        noise, share = math.sqrt(np.sum((roots * errors) ** 2) / (n - count)), 0.0
         covariance = unscaled * noise**2
         if kind not in ("squared", "relative"):  # outliers move neither the constants nor most new rows
             noise = 1.4826 * float(np.median(np.abs(roots * errors))) * math.sqrt(n / (n - count))
             covariance = unscaled * noise**2 * math.pi / 2
         elif data.sigma is not None:  # the error bars say how large the noise is
             covariance = unscaled / (scale**2 * data.heaviest)
-        elif kind == "squared":
-            share = np.sqrt(np.sum((roots * errors / predicted) ** 2) / (n - count))
-            if 2 * n * np.log(noise / share / np.exp(np.log(np.abs(predicted)).mean())) > _CLEARLY:
-                noise, relative = float(share), True
-                covariance = (influence * (share * predicted) ** 2) @ influence.T
+        elif kind == "squared" and (parts := _growing_noise(roots * errors, predicted, n - count)):
+            noise, share = parts
+            covariance = (influence * (noise**2 + (share * predicted) ** 2)) @ influence.T
+        if kind == "relative":
+            noise, share = 0.0, noise
         covariance *= n / total
         unseen = np.where(slopes.any(axis=1), 0, math.inf)  # no row here depends on the constant
         # Leaving out one row at a time pays for the constants. The form was chosen on these rows too, which costs
@@ -79,8 +79,19 @@ def assess(
     return Uncertainty(
         expected_error=math.sqrt(mean_square * max(left_out, 1) * chosen),
         noise=noise,
-        relative=relative,
+        relative_noise=share,
         degrees_of_freedom=total - count,
         relative_covariance=tuple(map(tuple, covariance.tolist())),
         standard_errors=tuple((np.sqrt(np.abs(covariance.diagonal())) * np.abs(derivatives.units) + unseen).tolist()),
     )
+
+
+def _growing_noise(errors: np.ndarray, predicted: np.ndarray, freedom: int) -> tuple[float, float] | None:
+    """The a and b of a variance a² + (b·predicted)², if that is clearly likelier than noise of one size."""
+    floors = np.sqrt(np.mean(predicted**2)) * np.array([0, 0.01, 0.03, 0.1, 0.3, 1])
+    shapes = floors[:, None] ** 2 + predicted**2
+    scales = np.sum(errors**2 / shapes, axis=1) / freedom
+    gains = len(errors) * (np.log(np.sum(errors**2) / freedom / scales) - np.log(shapes).mean(axis=1))
+    best = np.argmax(np.nan_to_num(gains, nan=0, posinf=0))
+    share = math.sqrt(scales[best])
+    return (share * float(floors[best]), share) if _CLEARLY < gains[best] < math.inf else None
