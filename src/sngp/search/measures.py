@@ -78,6 +78,7 @@ def frailty(formula: Formula, rows: Rows) -> float:
         return float(np.log(growth)) if growth > 1 else 0.0
 
 
+@np.errstate(all="ignore")
 def refitted(formula: Formula, blocks: Iterable[Rows], loss: Loss) -> Formula:
     """One Gauss-Newton step, which is enough for constants that were tuned on a sample of these rows."""
     derivatives, compiled, count = Derivatives(formula), loss.compiled(), len(formula.constants)

@@ -60,6 +60,7 @@ class Sample:
         other._weigh()
         return other
 
+    @np.errstate(over="ignore")  # weights that overflow give an infinite loss, and so are never chosen
     def _weigh(self) -> None:
         """Four sets of weights: the search's; even ones, under which a few large values of y do not hold all the
         loss; those of noise relative to y, whose losses compare with the search's as likelihoods do; and the user's."""
