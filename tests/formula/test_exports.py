@@ -3,6 +3,7 @@
 import csv
 import ctypes
 import itertools
+import os
 import shutil
 import subprocess
 from dataclasses import replace
@@ -106,7 +107,9 @@ def test_spreadsheet(formulas, tmp_path):
             [*row, formula.spreadsheet({"x0": f"A{line}", "x1": f"B{line}"})]
             for line, (formula, row) in enumerate(cases, 1)
         )
-    subprocess.run([tool("ssconvert"), "--recalc", "in.csv", "out.csv"], cwd=tmp_path, check=True, capture_output=True)
+    command = [tool("ssconvert"), "--recalc", "in.csv", "out.csv"]
+    plain = os.environ | {"LD_PRELOAD": ""}  # it hangs under the sanitizers' runtime
+    subprocess.run(command, cwd=tmp_path, env=plain, check=True, capture_output=True, timeout=60)
     cells = [line.split(",")[2] for line in (tmp_path / "out.csv").read_text().splitlines()]
     for (formula, row), cell in zip(cases, cells, strict=True):
         if cell.startswith("#"):
