@@ -47,7 +47,7 @@ def predict(
     undefined = ~np.isfinite(columns["predicted"]) & ~missing
     for rows, cause in ((missing, "a cell is missing in"), (undefined, "the formula is NaN or infinite on")):
         if rows.any():
-            warnings.warn(f"{cause} {rows.sum()} of {len(rows)} rows", stacklevel=1)
+            warnings.warn(f"{cause} {rows.sum()} of {len(data.X)} rows", stacklevel=1)
     if isinstance(saved, Result) and saved.loss_name == "logistic":
         columns = {"log_odds": columns["predicted"], "probability": probability(columns["predicted"])}
     if bounds is not None:
