@@ -134,7 +134,7 @@ def _units(data: "Table", given: list[tuple[str, str]]) -> dict[str, str]:
 def _summary(result: "Result", data: "Table") -> dict[str, Any]:
     return {
         "formula": str(result.formula),
-        "r2": result.r2 if math.isfinite(result.r2) and result.loss_name != "logistic" else None,
+        "r2": result.r2 if math.isfinite(result.r2) else None,
         "size": result.formula.size,
         "rows": result.rows,
         "columns": data.names,

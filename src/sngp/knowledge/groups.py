@@ -77,9 +77,9 @@ class Groups:
             search.advance(deadline=deadline)
         self.credit -= search.work - before
         self.own_work = main.work = main.work + search.work - before
-        fresh = [kept.model for kept in search.ranked() if kept.model not in self.seen]
-        self.seen.update(fresh)
-        main.adopt([self._mapped(search.problem.worker().written(model)) for model in fresh])
+        fresh = [kept for kept in search.ranked() if kept.model not in self.seen]
+        self.seen.update(kept.model for kept in fresh)
+        main.adopt([self._mapped(search.written(kept)) for kept in fresh])
 
     def _promising(self, search: Search) -> bool:
         """Both losses are mean squares of y's errors, up to the scale of the weights."""

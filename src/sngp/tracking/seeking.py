@@ -27,5 +27,4 @@ class Seeker(NamedTuple):
         if hybrid.run(search, data, self.max_evals, self.deadline) == "interrupted":
             raise KeyboardInterrupt  # it is meant for the caller's loop, not for this one search
         front, pick = finish(search, data, self.names, None, deadline=0)  # so only the likeliest pick is polished
-        written = search.problem.worker().written
-        return front[pick].formula, tuple(Formula(written(k.model), self.names) for k in search.ranked()[:_CARRIED])
+        return front[pick].formula, tuple(Formula(search.written(k), self.names) for k in search.ranked()[:_CARRIED])
