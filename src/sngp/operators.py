@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 #: How tightly a piece of text holds together, loosest first.
@@ -152,87 +152,62 @@ _CBRT = _call(
 _ABS = _call("abs", r"\left|$a\right|", c="fabs($a)", sympy="Abs($a)")
 
 _POSITIVE = (0.0, math.inf)
-
 _AT_ZERO = Breaks()
-_SIGN, _SIGN_OF_GAP = "tanh(1e300*a)", "tanh(1e300*(a - b))"
+_SIGN_OF_GAP = "tanh(1e300*(a - b))"
+_IF_LESS, _IF_MORE = f"(1 - {_SIGN_OF_GAP})/2", f"(1 + {_SIGN_OF_GAP})/2"
 _POWER_SLOPES = ("b*a**(b - 1)", "a**b*log(a)")
 
-#: Each operator's slopes, breaks and degrees.
-_CALCULUS: dict[str, tuple[Any, ...]] = {
-    "add": (("1", "1"), None, (1,)),
-    "sub": (("1", "-1"), None, (1,)),
-    "mul": (("b", "a"), None, (1, 1)),
-    "div": (("1/b", "-a/b**2"), Breaks(poles=True, operand=1), (1, -1)),
-    "pdiv": ((), None, (1, -1)),
-    "neg": (("-1",), None, (1,)),
-    "square": (("2*a",), _AT_ZERO, (2,)),
-    "cube": (("3*a**2",), None, (3,)),
-    "sqrt": (("0.5/sqrt(a)",), None, (1 / 2,)),
-    "cbrt": (("1/3/cbrt(a)**2",), None, (1 / 3,)),
-    "pow": (_POWER_SLOPES, _AT_ZERO, ()),  # a constant exponent is the degree
-    "powi": (_POWER_SLOPES, _AT_ZERO, ()),
-    "exp": (("exp(a)",), None, ()),
-    "log": (("1/a",), None, ()),
-    "sin": (("cos(a)",), Breaks(math.pi / 2, math.pi), ()),
-    "cos": (("-sin(a)",), Breaks(0, math.pi), ()),
-    "tan": (("1 + tan(a)**2",), Breaks(math.pi / 2, math.pi, poles=True), ()),
-    "tanh": (("1 - tanh(a)**2",), None, ()),
-    "arcsin": (("1/sqrt(1 - a**2)",), None, ()),
-    "arccos": (("-1/sqrt(1 - a**2)",), None, ()),
-    "arctan": (("1/(1 + a**2)",), None, ()),
-    "abs": ((_SIGN,), _AT_ZERO, (1,)),
-    "min": ((f"(1 - {_SIGN_OF_GAP})/2", f"(1 + {_SIGN_OF_GAP})/2"), None, (1,)),
-    "max": ((f"(1 + {_SIGN_OF_GAP})/2", f"(1 - {_SIGN_OF_GAP})/2"), None, (1,)),
-}
-
-
-def _with_calculus(operator: Operator) -> Operator:
-    slopes, breaks, degrees = _CALCULUS[operator.name]
-    return replace(operator, slopes=slopes, breaks=breaks, degrees=degrees)
-
-
-OPERATORS: dict[str, Operator] = {
-    operator.name: _with_calculus(operator)
-    for operator in (
-        Operator("add", 2, odds=5, forms=_sign("$a + $b", SUM, SUM, PRODUCT)),
-        Operator("sub", 2, odds=0, forms=_sign("$a - $b", SUM, SUM, PRODUCT)),
-        Operator("mul", 2, scaled=False, odds=4, forms=_MUL),
-        Operator("div", 2, scaled=False, odds=3, forms=_DIV),
-        Operator("pdiv", 2, scaled=False, forms=_PDIV),  # the paper's division: 1 where the divisor is 0
-        Operator("neg", 1, parity=-1, scaled=False, odds=0, forms=_sign("-$a", SIGN, POWER)),
-        Operator("square", 1, parity=1, scaled=False, odds=1.5, forms=_power("2")),
-        Operator("cube", 1, parity=-1, scaled=False, forms=_power("3")),
-        Operator("sqrt", 1, 1.25, domain=_POSITIVE, scaled=False, odds=0.7, forms=_call("sqrt", r"\sqrt{$a}")),
-        Operator("cbrt", 1, 2.5, parity=-1, scaled=False, odds=0.02, forms=_CBRT),
-        Operator("pow", 2, 1.5, domain=_POSITIVE, forms=_power("$b")),
-        Operator("powi", 2, odds=0, forms=_power("$b")),  # the exponent is a whole constant
-        Operator("exp", 1, 2, inverse="log", reach=(-1e4, 60), odds=1, forms=_call("exp")),
-        Operator(
-            "log",
-            1,
-            1.5,
-            domain=_POSITIVE,
-            inverse="exp",
-            scaled=False,
-            odds=0.5,
-            forms=_call("log", r"\ln", spreadsheet="LN($a)"),
-        ),
-        Operator("sin", 1, 2.5, parity=-1, reach=(-60, 60), odds=1, forms=_call("sin")),
-        Operator("cos", 1, 2.5, parity=1, reach=(-60, 60), odds=1, forms=_call("cos")),
-        Operator("tan", 1, 3.5, parity=-1, reach=(-10, 10), odds=0.1, forms=_call("tan")),
-        Operator("tanh", 1, 3.5, parity=-1, reach=(-60, 60), forms=_call("tanh")),
-        Operator(
-            "arcsin", 1, 3.5, domain=(-1, 1), inverse="sin", parity=-1, odds=0.05, forms=_call("asin", r"\arcsin")
-        ),
-        Operator("arccos", 1, 3.5, domain=(-1, 1), inverse="cos", odds=0.05, forms=_call("acos", r"\arccos")),
-        Operator(
-            "arctan", 1, 3.5, inverse="tan", parity=-1, reach=(-60, 60), odds=0.05, forms=_call("atan", r"\arctan")
-        ),
-        Operator("abs", 1, 2, parity=1, scaled=False, odds=0.1, forms=_ABS),
-        Operator("min", 2, 2.5, odds=0.1, forms=_extreme("min", "<")),
-        Operator("max", 2, 2.5, odds=0.1, forms=_extreme("max", ">")),
-    )
-}
+# A row's first line is for the search, and its second for shape proofs, units and printing.
+OPERATORS: dict[str, Operator] = {operator.name: operator for operator in (
+    Operator("add", 2, odds=5,
+             slopes=("1", "1"), degrees=(1,), forms=_sign("$a + $b", SUM, SUM, PRODUCT)),
+    Operator("sub", 2, odds=0,
+             slopes=("1", "-1"), degrees=(1,), forms=_sign("$a - $b", SUM, SUM, PRODUCT)),
+    Operator("mul", 2, scaled=False, odds=4,
+             slopes=("b", "a"), degrees=(1, 1), forms=_MUL),
+    Operator("div", 2, scaled=False, odds=3,
+             slopes=("1/b", "-a/b**2"), breaks=Breaks(poles=True, operand=1), degrees=(1, -1), forms=_DIV),
+    Operator("pdiv", 2, scaled=False,  # the paper's division: 1 where the divisor is 0
+             degrees=(1, -1), forms=_PDIV),
+    Operator("neg", 1, parity=-1, scaled=False, odds=0,
+             slopes=("-1",), degrees=(1,), forms=_sign("-$a", SIGN, POWER)),
+    Operator("square", 1, parity=1, scaled=False, odds=1.5,
+             slopes=("2*a",), breaks=_AT_ZERO, degrees=(2,), forms=_power("2")),
+    Operator("cube", 1, parity=-1, scaled=False,
+             slopes=("3*a**2",), degrees=(3,), forms=_power("3")),
+    Operator("sqrt", 1, 1.25, domain=_POSITIVE, scaled=False, odds=0.7,
+             slopes=("0.5/sqrt(a)",), degrees=(1 / 2,), forms=_call("sqrt", r"\sqrt{$a}")),
+    Operator("cbrt", 1, 2.5, parity=-1, scaled=False, odds=0.02,
+             slopes=("1/3/cbrt(a)**2",), degrees=(1 / 3,), forms=_CBRT),
+    Operator("pow", 2, 1.5, domain=_POSITIVE,
+             slopes=_POWER_SLOPES, breaks=_AT_ZERO, forms=_power("$b")),  # a constant exponent is the degree
+    Operator("powi", 2, odds=0,  # the exponent is a whole constant
+             slopes=_POWER_SLOPES, breaks=_AT_ZERO, forms=_power("$b")),
+    Operator("exp", 1, 2, inverse="log", reach=(-1e4, 60), odds=1,
+             slopes=("exp(a)",), forms=_call("exp")),
+    Operator("log", 1, 1.5, domain=_POSITIVE, inverse="exp", scaled=False, odds=0.5,
+             slopes=("1/a",), forms=_call("log", r"\ln", spreadsheet="LN($a)")),
+    Operator("sin", 1, 2.5, parity=-1, reach=(-60, 60), odds=1,
+             slopes=("cos(a)",), breaks=Breaks(math.pi / 2, math.pi), forms=_call("sin")),
+    Operator("cos", 1, 2.5, parity=1, reach=(-60, 60), odds=1,
+             slopes=("-sin(a)",), breaks=Breaks(0, math.pi), forms=_call("cos")),
+    Operator("tan", 1, 3.5, parity=-1, reach=(-10, 10), odds=0.1,
+             slopes=("1 + tan(a)**2",), breaks=Breaks(math.pi / 2, math.pi, poles=True), forms=_call("tan")),
+    Operator("tanh", 1, 3.5, parity=-1, reach=(-60, 60),
+             slopes=("1 - tanh(a)**2",), forms=_call("tanh")),
+    Operator("arcsin", 1, 3.5, domain=(-1, 1), inverse="sin", parity=-1, odds=0.05,
+             slopes=("1/sqrt(1 - a**2)",), forms=_call("asin", r"\arcsin")),
+    Operator("arccos", 1, 3.5, domain=(-1, 1), inverse="cos", odds=0.05,
+             slopes=("-1/sqrt(1 - a**2)",), forms=_call("acos", r"\arccos")),
+    Operator("arctan", 1, 3.5, inverse="tan", parity=-1, reach=(-60, 60), odds=0.05,
+             slopes=("1/(1 + a**2)",), forms=_call("atan", r"\arctan")),
+    Operator("abs", 1, 2, parity=1, scaled=False, odds=0.1,
+             slopes=("tanh(1e300*a)",), breaks=_AT_ZERO, degrees=(1,), forms=_ABS),
+    Operator("min", 2, 2.5, odds=0.1,
+             slopes=(_IF_LESS, _IF_MORE), degrees=(1,), forms=_extreme("min", "<")),
+    Operator("max", 2, 2.5, odds=0.1,
+             slopes=(_IF_MORE, _IF_LESS), degrees=(1,), forms=_extreme("max", ">")),
+)}  # fmt: skip
 
 _ALIASES = {
     "+": "add", "-": "sub", "*": "mul", "/": "div", "^": "pow", "**": "pow",
