@@ -1,11 +1,15 @@
-"""Checks of what users pass in. Each error names its cause."""
+"""Checks of what users pass in. Each error names its cause.
+
+An error about an option begins with that option's name, which the command line replaces with its flag.
+"""
 
 from __future__ import annotations
 
 import math
 import numbers
 import os
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -65,18 +69,21 @@ def row_blocks(X: np.ndarray) -> Iterator[slice]:
     return (slice(start, start + step) for start in range(0, len(X), step))
 
 
-def _numbers(name: str, values: Any) -> np.ndarray:
+def real_numbers(name: str, values: Any) -> np.ndarray:
     """The values as an array of real numbers. An array that already is one is not copied."""
     if hasattr(values, "toarray"):
         raise ValueError(f"{name} is sparse; pass {name}.toarray()")
+    kinds = getattr(values, "dtypes", ()) if hasattr(values, "columns") else ()
+    if not all(isinstance(kind, np.dtype) and kind.kind in "fiub" for kind in kinds):
+        # Converted whole, such a frame could turn dates into numbers, and an error would not name the column.
+        distinct_names(values.columns)
+        return np.transpose([real_numbers(f"column {label!r} of {name}", values[label]) for label in values.columns])
     try:
         array = np.asarray(values)
-        if array.dtype.kind in "cmM":
+        if array.dtype.kind in "cmM":  # NumPy would convert these, to something else
             raise TypeError(f"its type is {array.dtype}")
         array = array if array.dtype.kind in "fiub" else array.astype(float)
     except (TypeError, ValueError, OverflowError) as error:
-        for column in getattr(values, "columns", ()):
-            _numbers(f"column {column!r} of {name}", np.asarray(values[column]))
         raise ValueError(f"{name} must hold real numbers only: {error}") from None
     if np.ma.is_masked(values):
         raise ValueError(f"{name} has masked values; leave those rows out")
@@ -94,7 +101,7 @@ def _check_finite(name: str, array: np.ndarray, columns: Any = None) -> None:
 
 def row_values(name: str, values: Any, rows: int) -> np.ndarray:
     """One finite number for each row."""
-    array = _numbers(name, values)
+    array = real_numbers(name, values)
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
     if array.shape != (rows,):
@@ -103,10 +110,10 @@ def row_values(name: str, values: Any, rows: int) -> np.ndarray:
     return array
 
 
-def training_arrays(X: Any, y: Any, sample_weight: Any = None) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
-    """Finite rows, targets and weights of matching shapes, each in the type of number that it came in."""
+def finite_table(X: Any) -> np.ndarray:
+    """Rows and columns of finite numbers. A single column may come as a vector."""
     columns = getattr(X, "columns", None)
-    X = _numbers("X", X)
+    X = real_numbers("X", X)
     if X.ndim == 1:
         X = X[:, None]
     if X.ndim != 2:
@@ -115,8 +122,14 @@ def training_arrays(X: Any, y: Any, sample_weight: Any = None) -> tuple[np.ndarr
         raise ValueError(f"X is empty: it has {X.shape[0]} rows and {X.shape[1]} columns")
     if X.shape[1] > MAX_COLUMNS:
         raise ValueError(f"X has {X.shape[1]:,} columns; the limit is {MAX_COLUMNS:,}")
-    y = row_values("y", y, len(X))
     _check_finite("X", X, columns)
+    return X
+
+
+def training_arrays(X: Any, y: Any, sample_weight: Any = None) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+    """Finite rows, targets and weights of matching shapes, each in the type of number that it came in."""
+    X = finite_table(X)
+    y = row_values("y", y, len(X))
     if sample_weight is not None:
         sample_weight = row_values("sample_weight", sample_weight, len(X))
         if sample_weight.min() < 0:
@@ -126,17 +139,25 @@ def training_arrays(X: Any, y: Any, sample_weight: Any = None) -> tuple[np.ndarr
     return X, y, sample_weight
 
 
+def default_names(count: int) -> tuple[str, ...]:
+    """The names of columns that have none."""
+    return tuple(f"x{column}" for column in range(count))
+
+
+def distinct_names(names: Iterable[Any]) -> tuple[str, ...]:
+    """Columns' names as plain strings. A string alone is one name."""
+    names = (str(names),) if isinstance(names, str) else tuple(map(str, names))
+    if len(set(names)) < len(names):
+        raise ValueError(f"two columns are named {Counter(names).most_common(1)[0][0]!r}")
+    return names
+
+
 def column_names(X: Any, count: int, names: Sequence[str] | None = None) -> tuple[str, ...]:
     """The given names, else those of a frame or a series, else x0, x1 and so on."""
     if names is None:
         own = list(X.columns) if hasattr(X, "columns") else [getattr(X, "name", None) or None]
-        names = [str(name) for name in own] if any(isinstance(name, str) for name in own) else None
-    if names is None:
-        return tuple(f"x{j}" for j in range(count))
-    names = (names,) if isinstance(names, str) else tuple(map(str, names))
+        names = own if any(isinstance(name, str) for name in own) else default_names(count)
+    names = distinct_names(names)
     if len(names) != count:
         raise ValueError(f"there are {len(names)} names for {count} columns")
-    if len(set(names)) != count:
-        twice = next(name for name, after in zip(sorted(names), sorted(names)[1:], strict=False) if name == after)
-        raise ValueError(f"two columns are named {twice!r}")
     return names

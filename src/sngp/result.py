@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import display, records, storage
-from .checks import row_values, whole_number
+from .checks import positive_number, row_values, whole_number
 from .extras import require
-from .formula import Formula, inputs
+from .formula import Formula, graph, inputs
 from .search.uncertainty import Uncertainty
 
 
@@ -106,11 +106,11 @@ class Result:
                 "this result has no uncertainty: that takes the default search, more rows than constants, "
                 "and another loss than the logistic"
             )
-        if not 0 < level < 1:
+        if positive_number("level", level) >= 1:
             raise ValueError(f"level must lie between 0 and 1, not {level!r}")
         formula, predicted = self.formula, self.formula(X)
-        used = [formula.names.index(name) for name in formula.variables]
-        bars = None if sigma is None else row_values("sigma", np.broadcast_to(sigma, len(predicted)), len(predicted))
+        used = graph.columns(formula.nodes)
+        bars = None if sigma is None else _error_bars(sigma, len(predicted))
         half = np.empty(len(predicted))
         for span, block in inputs.blocks(*inputs.select(X, formula.names, used)):
             table = np.zeros((len(block), max(used, default=0) + 1))
@@ -170,6 +170,13 @@ class Result:
 
     def _repr_latex_(self) -> str:
         return display.latex(self)
+
+
+def _error_bars(sigma: Any, rows: int) -> np.ndarray:
+    bars = row_values("sigma", np.broadcast_to(sigma, rows) if np.ndim(sigma) == 0 else sigma, rows)
+    if (bars < 0).any():
+        raise ValueError(f"sigma is negative in row {bars.argmin()}")
+    return bars.astype(float)  # a narrow type could overflow when squared
 
 
 def _decoded_front(payload: object) -> tuple[Entry, ...]:

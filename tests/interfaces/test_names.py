@@ -10,7 +10,7 @@ import pytest
 import sympy
 
 import sngp
-from sngp import Formula, SNGPRegressor
+from sngp import Formula, SNGPClassifier, SNGPRegressor, SNGPTransformer, Tracker
 
 QUICK = {"max_evals": 500_000, "random_state": 0}
 
@@ -70,6 +70,56 @@ def test_every_container_gives_the_same_model():
         model = SNGPRegressor(**options).fit(table, target)
         assert model.result_.front == sngp.fit(table, target, **options).front == expected.front
         assert model.predict(table).tolist() == expected.predict(X).tolist()
+
+
+@pytest.mark.parametrize(
+    "values",
+    ["text", pd.Timestamp("2020-01-01"), 1j, np.nan, np.inf, pd.array([1, None] * 30, dtype="Int64")],
+    ids=type,
+)
+def test_every_front_names_the_column_that_it_refuses(values):
+    X = frame("a", "b")
+    y, bad = (X.a > 2).astype(int), X.assign(b=values)
+    regressor, classifier, transformer = (
+        kind(max_evals=1).fit(X, y) for kind in (SNGPRegressor, SNGPClassifier, SNGPTransformer)
+    )
+    for use in regressor.predict, classifier.predict, transformer.transform:
+        with pytest.raises(ValueError, match="column 'b'"):
+            use(bad)
+    trackers = Tracker(), Tracker(names=["b", "a"])
+    fits = sngp.fit, regressor.fit, regressor.partial_fit, classifier.fit, transformer.fit
+    for fit in *fits, *(tracker.update for tracker in trackers):
+        with pytest.raises(ValueError, match="column 'b'"):
+            fit(bad, y)
+
+
+def test_polars_dates_are_not_taken_for_numbers():
+    X = pl.DataFrame({"a": [1.0, 2.0], "when": pl.Series([0, 1]).cast(pl.Date)})
+    with pytest.raises(ValueError, match="column 'when'"):
+        sngp.fit(X, [1, 2])
+
+
+def test_a_frames_row_is_matched_by_name():
+    X, tracker = frame("a", "b"), Tracker(**QUICK)
+    tracker.update(X.iloc[0], X.a[0] / X.b[0])
+    assert tracker.names == ("a", "b")
+    for row in range(1, 20):
+        tracker.update(X.iloc[row, ::-1], X.a[row] / X.b[row])
+    assert str(tracker.formula) == "a/b"
+    assert tracker.predict(pd.Series({"b": 2, "a": 6})) == tracker.predict(pd.Series([6, 2])) == 3
+
+
+def test_one_row_of_one_column_may_be_a_number():
+    tracker = Tracker()
+    tracker.update(2.0, 5.0)
+    assert tracker.predict(2.0).tolist() == [5]
+
+
+def test_what_is_masked_is_not_predicted():
+    masked = np.ma.masked_less([[1.0], [-999.0]], 0)
+    for X in masked, {"x0": masked[:, 0]}:
+        with pytest.warns(RuntimeWarning, match="1 of 2 rows"):
+            assert Formula.parse("2*x0")(X) == pytest.approx([2, np.nan], nan_ok=True)
 
 
 def test_weights():

@@ -114,3 +114,12 @@ def test_an_index_outside_the_front_is_refused(result):
 def test_log_odds_have_no_r2(result):
     odds = replace(result, loss_name="logistic", front=(Entry(Formula.parse("x0"), 0.25),), pick=0, uncertainty=None)
     assert "log-odds of y = x0" in str(odds) and "R²" not in str(odds) + repr(odds)
+
+
+def test_an_intervals_options_are_checked():
+    result, X = sngp.load(FORMATS / "result-1.json"), {"mass (kg)": [1, 2, 3]}
+    expected = result.interval(X, sigma=100.0)
+    assert np.array_equal(result.interval(X, sigma=np.full((3, 1), 100, np.int8)), expected)
+    for name, value in ("sigma", [1, 2]), ("sigma", -1), ("level", 95), ("level", "high"):
+        with pytest.raises(ValueError, match=f"^{name} "):
+            result.interval(X, **{name: value})

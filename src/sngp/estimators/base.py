@@ -14,7 +14,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .. import progress
-from ..checks import positive_number
+from ..checks import finite_table, positive_number
 from ..fitting import fit
 from ..formula import Formula
 from ..operators import Operator
@@ -45,6 +45,15 @@ class SymbolicEstimator(BaseEstimator):
     random_state: Any = None
     warm_start: bool = False
     verbose: int = 0
+
+    def _validated(self, X: Any, *y: Any, **options: Any) -> Any:
+        """scikit-learn's checks of the input. If they refuse a frame for a column's values, the error names it."""
+        try:
+            return validate_data(self, X, *y, **options)
+        except (TypeError, ValueError):
+            if hasattr(X, "columns") and list(X.columns) == list(getattr(self, "feature_names_in_", X.columns)):
+                finite_table(X)
+            raise
 
     def _search(self, X: np.ndarray, targets: Sequence[np.ndarray], **options: Any) -> None:
         """Set ``results_``, a result for each target. They share max_time, and Ctrl-C ends them all."""
@@ -81,7 +90,7 @@ class SymbolicEstimator(BaseEstimator):
 
     def _rows(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        return validate_data(self, X, reset=False)
+        return self._validated(X, reset=False)
 
     def _values(self, X: Any, index: Index) -> np.ndarray:
         """A value for each row; with several formulas, a column for each."""

@@ -8,7 +8,6 @@ import numpy as np
 from scipy.special import log_expit, softmax
 from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import validate_data
 
 from .base import Index, SymbolicEstimator
 
@@ -22,7 +21,7 @@ class SNGPClassifier(ClassifierMixin, SymbolicEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Search, with the logistic loss."""
-        X, y = validate_data(self, X, y)
+        X, y = self._validated(X, y)
         check_classification_targets(y)
         classes = np.unique(y)
         if len(classes) < 2:

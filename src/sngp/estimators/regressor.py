@@ -9,7 +9,6 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import validate_data
 
 from ..paper import Algorithm
 from . import online
@@ -51,7 +50,7 @@ class SNGPRegressor(MultiOutputMixin, RegressorMixin, SymbolicEstimator):
         return self
 
     def _targets(self, X: Any, y: Any, reset: bool = True) -> tuple[np.ndarray, list[np.ndarray]]:
-        X, y = validate_data(self, X, y, multi_output=True, y_numeric=True, reset=reset)
+        X, y = self._validated(X, y, multi_output=True, y_numeric=True, reset=reset)
         if not isinstance(y, np.ndarray):
             raise ValueError("y is sparse; pass y.toarray()")
         return X, list(y.reshape(len(y), -1).T)

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from ..checks import whole_number
 from ..formula import Formula
@@ -32,7 +32,7 @@ class SNGPTransformer(TransformerMixin, SymbolicEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Search, and choose the features."""
         count = None if self.n_components is None else whole_number("n_components", self.n_components, 1)
-        X, y = validate_data(self, X, y, y_numeric=True)
+        X, y = self._validated(X, y, y_numeric=True)
         self._search(X, [y], sample_weight=sample_weight, n_components=None)
         result = self.results_[0]
         kept = np.arange(len(X)) if sample_weight is None else np.flatnonzero(np.asarray(sample_weight))

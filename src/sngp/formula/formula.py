@@ -14,6 +14,7 @@ import numpy as np
 
 from .. import storage
 from .._program import Program
+from ..checks import distinct_names, one_of, whole_number
 from ..nodes import Constant, Node, Variable
 from ..operators import Operator, resolve
 from . import code, graph, inputs, parser, records, symbolic, text
@@ -67,12 +68,11 @@ class Formula:
     @property
     def constants(self) -> tuple[float, ...]:
         """The values of the free constants, in the order of the nodes."""
-        return tuple(node.value for node in self.nodes if isinstance(node, Constant) and node.free)
+        return tuple(graph.free_constants(self.nodes).values())
 
     def with_constants(self, values: Iterable[float]) -> Formula:
         """The same formula with other values for its free constants."""
-        values, nodes = list(values), list(self.nodes)
-        positions = [position for position, node in enumerate(nodes) if isinstance(node, Constant) and node.free]
+        values, nodes, positions = list(values), list(self.nodes), graph.free_constants(self.nodes)
         if len(values) != len(positions):
             raise ValueError(f"the formula has {len(positions)} free constant(s), not {len(values)}")
         for position, value in zip(positions, values, strict=True):
@@ -81,8 +81,7 @@ class Formula:
 
     def rounded(self, digits: int) -> Formula:
         """A new formula whose numbers have so many significant digits. Fixed whole numbers and pi stay."""
-        if digits < 1:
-            raise ValueError(f"digits must be at least 1, not {digits}")
+        digits = whole_number("digits", digits, 1)
         nodes = [
             Constant(float(f"{node.value:.{digits}g}"), node.free)
             if isinstance(node, Constant) and (node.free or not (node.value.is_integer() or node.value == math.pi))
@@ -147,9 +146,7 @@ class Formula:
 
     def export(self, format: str) -> str:
         """The formula in one of ``FORMATS``."""
-        if format.lower() not in FORMATS:
-            raise ValueError(f"unknown format {format!r}; choose from {', '.join(FORMATS)}")
-        return FORMATS[format.lower()](self)
+        return FORMATS[one_of("format", str(format).lower(), tuple(FORMATS))](self)
 
     def to_dict(self) -> dict[str, Any]:
         """The formula as plain JSON values."""
@@ -194,11 +191,7 @@ def _checked(names: Iterable[str]) -> tuple[str, ...]:
     listed = tuple(names)
     if isinstance(names, str) or not all(isinstance(name, str) for name in listed):
         raise TypeError("names must be a sequence of strings, one for each column")
-    if len(set(listed)) < len(listed):
-        from statistics import mode
-
-        raise ValueError(f"more than one column is named {mode(listed)!r}")
-    return tuple(map(str, listed))  # NumPy's strings have another repr
+    return distinct_names(listed)
 
 
 #: The exports by name, each a function from a formula to text.

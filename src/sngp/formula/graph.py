@@ -91,6 +91,11 @@ def columns(nodes: Sequence[Node]) -> list[int]:
     return sorted(node.column for node in nodes if isinstance(node, Variable))
 
 
+def free_constants(nodes: Sequence[Node]) -> dict[int, float]:
+    """The value of each free constant, by its position."""
+    return {position: node.value for position, node in enumerate(nodes) if isinstance(node, Constant) and node.free}
+
+
 def tree_size(nodes: Sequence[Node], named: Container[int] = ()) -> int:
     """The nodes in the text, over all its lines, if only the ``named`` positions get a line of their own."""
     sizes: list[int] = []

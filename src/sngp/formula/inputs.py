@@ -7,27 +7,29 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..checks import default_names, real_numbers
+
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 _BLOCK_ROWS = 16384
 
 
-def default_names(width: int) -> tuple[str, ...]:
-    """The names of columns that have none."""
-    return tuple(f"x{column}" for column in range(width))
-
-
 def select(X: Any, names: tuple[str, ...], used: Sequence[int]) -> tuple[dict[str, NDArray[Any]], int]:
     """The used columns by name, unconverted, and the number of rows."""
     if isinstance(X, Mapping) or hasattr(X, "columns"):
         return _by_name(X, names, used)
-    table = np.asarray(X)
+    table = _array(X)
     if table.ndim == 1 and len(names) <= 1:
         table = table[:, None]
     if table.ndim != 2 or (names and table.shape[1] != len(names)):
         raise ValueError(f"X must have shape (rows, {len(names)}), not {table.shape}")
     return {names[column]: table[:, column] for column in used}, len(table)
+
+
+def _array(values: Any) -> NDArray[Any]:
+    """What is masked counts as missing."""
+    return values.astype(float).filled(np.nan) if isinstance(values, np.ma.MaskedArray) else np.asarray(values)
 
 
 def _by_name(X: Any, names: tuple[str, ...], used: Sequence[int]) -> tuple[dict[str, NDArray[Any]], int]:
@@ -39,7 +41,7 @@ def _by_name(X: Any, names: tuple[str, ...], used: Sequence[int]) -> tuple[dict[
     wanted = [names[column] for column in used]
     if missing := [name for name in wanted if name not in labels]:
         raise ValueError(f"X has no column {', '.join(map(repr, missing))}")
-    found = {name: np.asarray(X[keys[labels.index(name)]]) for name in wanted}
+    found = {name: _array(X[keys[labels.index(name)]]) for name in wanted}
     for name, column in found.items():
         if labels.count(name) > 1:
             raise ValueError(f"X has more than one column {name!r}")
@@ -60,10 +62,5 @@ def blocks(columns: Mapping[str, NDArray[Any]], rows: int) -> Iterator[tuple[sli
     for start in range(0, rows, _BLOCK_ROWS):
         span, block = slice(start, start + _BLOCK_ROWS), buffer[: rows - start]
         for index, (name, column) in enumerate(columns.items()):
-            try:
-                if column.dtype.kind in "cmM":  # NumPy would convert these, to something else
-                    raise TypeError(f"its type is {column.dtype}")
-                block[:, index] = column[span]
-            except (TypeError, ValueError, OverflowError) as error:
-                raise ValueError(f"column {name!r} must hold real numbers: {error}") from None
+            block[:, index] = real_numbers(f"column {name!r}", column[span])
         yield span, block

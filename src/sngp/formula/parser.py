@@ -7,10 +7,10 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from ..checks import default_names
 from ..nodes import Apply, Constant, Node, Variable
 from ..operators import OPERATORS, POWER, PRODUCT, SIGN, SPELLINGS, SUM, Operator
 from .graph import is_whole_exponent
-from .inputs import default_names
 from .text import IDENTIFIER
 
 MAX_LENGTH, MAX_NODES, MAX_NESTING = 1_000_000, 100_000, 1000

@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .._program import Program
-from ..formula import Formula
-from ..nodes import Constant, Variable
+from ..formula import Formula, graph
+from ..nodes import Variable
 from .window import Window, middle
 
 # Usual sizes of motion, as shares of a constant's value a batch.
@@ -47,8 +47,7 @@ class _Moving:
 
     def __init__(self, formula: Formula, window: Window) -> None:
         nodes, self.width, self.window = list(formula.nodes), len(formula.names), window
-        free = [i for i, node in enumerate(nodes) if isinstance(node, Constant) and node.free]
-        for column, i in enumerate(free, self.width):
+        for column, i in enumerate(graph.free_constants(nodes), self.width):
             nodes[i] = Variable(column)
         self.program = Program(nodes)
 

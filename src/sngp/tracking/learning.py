@@ -9,8 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from .._program import Program
-from ..formula import Formula
-from ..nodes import Variable
+from ..formula import Formula, graph
 from ..search.data import Data
 from .drift import Course, brought_forward, follow
 from .seeking import Seeker
@@ -83,7 +82,7 @@ def _onset(surprising: np.ndarray) -> int | None:
 
 def _elsewhere(formula: Formula, rows: np.ndarray, known: np.ndarray) -> bool:
     """Whether most of the rows lie outside the known range of a column that the formula uses."""
-    used = [node.column for node in formula.nodes if isinstance(node, Variable)]
+    used = graph.columns(formula.nodes)
     return bool(((rows < known.min(0)) | (rows > known.max(0)))[:, used].any(1).mean() > 0.5)
 
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from .. import storage
-from ..checks import column_names, positive_number, seed_words, whole_number
+from ..checks import column_names, distinct_names, positive_number, row_values, seed_words, whole_number
 from ..formula import Formula, inputs
 from ..nodes import Constant
 from ..operators import OPERATORS, Operator
@@ -54,7 +54,7 @@ class Tracker:
         self._max_evals = None if max_evals is None else whole_number("max_evals", max_evals, 1)
         self._max_time = None if max_time is None else positive_number("max_time", max_time)
         self._rules = hybrid.rules_from(operators, max_size)
-        self._names = None if names is None else (names,) if isinstance(names, str) else tuple(map(str, names))
+        self._names = None if names is None else distinct_names(names)
         self._seed = seed_words(random_state, 1)[0]
         self._state: State | None = None
 
@@ -80,7 +80,9 @@ class Tracker:
     def predict(self, X: Any) -> np.ndarray:
         """The formula's value for each row of a table, or for one row."""
         formula = self.formula
-        return formula([X] if len(formula.names) > 1 and np.ndim(X) == 1 else X)
+        if np.ndim(X) == 1 and len(formula.names) > 1:
+            return formula(self._labelled(X) or [X])
+        return formula([X] if np.isscalar(X) else X)
 
     @property
     def formula(self) -> Formula:
@@ -160,16 +162,22 @@ class Tracker:
     def __repr__(self) -> str:
         return f"<Tracker {self.formula}; {self.rows:,} rows>" if self._state else "<Tracker without rows>"
 
+    def _labelled(self, row: Any) -> dict[Any, Any] | None:
+        """One row as a dict, if it has labels that name columns, as a frame's row does."""
+        labels = row.keys() if hasattr(row, "keys") else ()
+        named = any(isinstance(label, str) and (self._names is None or label in self._names) for label in labels)
+        return dict(row) if named else None
+
     def _checked(self, X: Any, y: Any) -> tuple[tuple[str, ...], Batch]:
         """The names, and the rows with their columns in that order."""
         names = self._names
+        if np.ndim(y) == 0 and not isinstance(X, Mapping) and np.ndim(X) < 2:
+            X = self._labelled(X) or np.reshape(X, (1, -1))
         # The first frame is renamed by `names`, unless it already has some of them.
         if isinstance(X, Mapping) or (hasattr(X, "columns") and (self._state or set(names or ()) & set(X.columns))):
             names = names or tuple(map(str, X))
-            columns, _ = inputs.select(X, names, range(len(names)))
-            X = np.transpose(list(columns.values()))
-        elif np.ndim(y) == 0 and np.ndim(X) < 2:
-            X = np.reshape(X, (1, -1))
+            columns, rows = inputs.select(X, names, range(len(names)))
+            X = np.transpose([row_values(f"column {name!r}", column, rows) for name, column in columns.items()])
         data = Data(X, [y] if np.ndim(y) == 0 else y)
         if names is not None and len(names) != data.X.shape[1]:
             raise ValueError(f"X has {data.X.shape[1]} columns, but the tracker has {len(names)}")
