@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import os
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .checks import one_of, row_values
+from .canvas import canvas, literal
+from .checks import row_values
 from .display import probability
-from .extras import require
 from .formula import Formula, inputs
 from .nodes import Apply, Constant, Node, Variable
 
@@ -27,29 +26,15 @@ def figure(result: Result, X: Any, y: Any, path: str | os.PathLike[str] | None, 
     """The front and the pick's graph; given rows, also the fit and the residuals."""
     if (X is None) != (y is None):
         raise ValueError("pass both X and y, or neither")
-    pyplot = require("matplotlib.pyplot", "plot")
     rows = 1 if X is None else 2
-    drawing, axes = pyplot.subplots(rows, 2, figsize=(12, 4.5 * rows), squeeze=False, layout="constrained")
-    try:
+    with canvas(path, rows, 2, figsize=(12, 4.5 * rows)) as (drawing, axes):
         front(axes[0, 0], result)
         graph(axes[0, 1], result.formula)
         if X is not None:
             target = target or str(getattr(y, "name", None) or "y")
             fit(axes[1, 0], result, X, y, target)
             residuals(axes[1, 1], result, X, y)
-    except BaseException:
-        pyplot.close(drawing)
-        raise
-    if path is not None:
-        pyplot.close(drawing)
-        drawing.savefig(path)
     return drawing
-
-
-def check_format(path: Path) -> None:
-    """Refuse a file name to which no figure could be saved."""
-    formats = require("matplotlib.backend_bases", "plot").FigureCanvasBase.get_supported_filetypes()
-    one_of("format of plot", path.suffix[1:].lower(), [name for name in formats if name != "pgf"])  # that needs TeX
 
 
 def front(axes: Any, result: Result) -> None:
@@ -60,7 +45,7 @@ def front(axes: Any, result: Result) -> None:
     axes.annotate("pick", (result.formula.size, result.loss), (6, 8), textcoords="offset points", color="C3")
     if losses[-1] > 0:
         axes.set_yscale("log" if losses[0] > 10 * losses[-1] else "linear")
-    axes.set(title="Front", xlabel="size", ylabel=_literal(f"{result.loss_name} loss"))
+    axes.set(title="Front", xlabel="size", ylabel=literal(f"{result.loss_name} loss"))
     axes.locator_params("x", integer=True, min_n_ticks=1)
     axes.margins(0.08)
 
@@ -74,12 +59,12 @@ def fit(axes: Any, result: Result, X: Any, y: Any, target: str = "y") -> None:
         grid = np.union1d(np.linspace(x.min(), x.max(), 400), x[shown])
         _scatter(axes, x[shown], observed, label="data")
         axes.plot(grid, _expected(result, {name: grid}), color="C3", label="formula")
-        axes.set(title="Fit", xlabel=_literal(name), ylabel=_literal(target))
+        axes.set(title="Fit", xlabel=literal(name), ylabel=literal(target))
         axes.legend()
     else:
         _scatter(axes, observed, predicted)
         axes.axline((observed[0], observed[0]), slope=1, color="C3")
-        axes.set(title="Fit", xlabel=_literal(f"observed {target}"), ylabel=_literal(f"predicted {target}"))
+        axes.set(title="Fit", xlabel=literal(f"observed {target}"), ylabel=literal(f"predicted {target}"))
 
 
 def residuals(axes: Any, result: Result, X: Any, y: Any) -> None:
@@ -145,15 +130,10 @@ def _layout(nodes: list[Node]) -> tuple[np.ndarray, np.ndarray]:
 def _label(node: Node, names: tuple[str, ...]) -> str:
     if isinstance(node, Variable):
         name = names[node.column]
-        return _literal(name if len(name) <= 16 else name[:15] + "…")
+        return literal(name if len(name) <= 16 else name[:15] + "…")
     if isinstance(node, Constant):
         return "π" if node.value == np.pi else f"{node.value:.4g}"
-    return _literal(_SIGNS.get(node.operator.name, node.operator.name))
-
-
-def _literal(text: str) -> str:
-    """Matplotlib would typeset what stands between dollar signs."""
-    return (text if text.isprintable() else repr(text)).replace("$", r"\$")
+    return literal(_SIGNS.get(node.operator.name, node.operator.name))
 
 
 def _expected(result: Result, X: Any) -> np.ndarray:

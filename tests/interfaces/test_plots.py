@@ -7,6 +7,7 @@ import pytest
 
 import sngp
 from sngp import Entry, Formula
+from sngp.studies import Problem
 
 matplotlib.use("agg")
 
@@ -44,3 +45,9 @@ def test_a_shared_operation_is_drawn_once(tmp_path):
 def test_rows_need_their_target():
     with pytest.raises(ValueError, match="both X and y"):
         result_of("b").plot(X)
+
+
+def test_a_studys_names_stay_text(tmp_path):
+    study = sngp.study(Problem("$x^$", X, Y), {"$a^$": sngp.GP(population=10, generations=2)}, runs=2, n_jobs=1)
+    _, spread = study.plot(tmp_path / "study.svg").axes
+    assert spread.get_title().startswith(r"\$x^\$") and spread.get_yticklabels()[0].get_text() == r"\$a^\$"

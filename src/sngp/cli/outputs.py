@@ -27,7 +27,7 @@ def check_outputs(
         if path in models and path.exists() and not _replaceable(path):
             raise ValueError(f"will not overwrite {path}: it is not a saved model")
     if plot is not None:
-        from ..plots import check_format
+        from ..canvas import check_format
 
         check_format(plot)
         if os.path.realpath(plot) in map(os.path.realpath, filter(None, (*models, *files))):

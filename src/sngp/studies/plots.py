@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..extras import require
+from ..canvas import canvas, literal
 
 if TYPE_CHECKING:
     from .results import Cell
@@ -17,27 +17,26 @@ _LINEAR_BELOW = 0.01  # exact solutions have a fitness of 0, or nearly
 
 
 def figure(problems: Mapping[str, Sequence[Cell]], path: str | os.PathLike[str] | None) -> Any:
-    pyplot = require("matplotlib.pyplot", "plot")
-    size = (12, 3.5 * len(problems))
-    drawing, axes = pyplot.subplots(len(problems), 2, figsize=size, squeeze=False, layout="constrained")
     labels = list(dict.fromkeys(cell.algorithm for cells in problems.values() for cell in cells))
-    for (problem, cells), (left, right) in zip(problems.items(), axes, strict=True):
-        for position, cell in enumerate(cells):
-            colour = f"C{labels.index(cell.algorithm)}"  # the dots beside the curves are their legend
-            if cell.trials[0].history:
-                left.step(*convergence(cell), where="post", color=colour)
-            values = cell.values()
-            heights = np.linspace(-0.3, 0.3, len(values) + 2)[1:-1] - position
-            right.scatter(values, heights, s=12, color=colour, alpha=0.6)
-            right.vlines(np.median(values), -position - 0.4, -position + 0.4, color="black")
-        left.set(title=f"{problem}: convergence", xlabel="fitness evaluations", ylabel="median best fitness")
-        left.set_yscale("symlog", linthresh=_LINEAR_BELOW)
-        right.set(title=f"{problem}: each run, and the median", xlabel="best fitness")
-        right.set_yticks(-np.arange(len(cells)), [cell.algorithm for cell in cells])
-    if path is not None:
-        pyplot.close(drawing)
-        drawing.savefig(path)
+    with canvas(path, len(problems), 2, figsize=(12, 3.5 * len(problems))) as (drawing, axes):
+        for (problem, cells), (left, right) in zip(problems.items(), axes, strict=True):
+            _panels(left, right, literal(problem), cells, labels)
     return drawing
+
+
+def _panels(left: Any, right: Any, problem: str, cells: Sequence[Cell], labels: list[str]) -> None:
+    for position, cell in enumerate(cells):
+        colour = f"C{labels.index(cell.algorithm)}"  # the dots beside the curves are their legend
+        if cell.trials[0].history:
+            left.step(*convergence(cell), where="post", color=colour)
+        values = cell.values()
+        heights = np.linspace(-0.3, 0.3, len(values) + 2)[1:-1] - position
+        right.scatter(values, heights, s=12, color=colour, alpha=0.6)
+        right.vlines(np.median(values), -position - 0.4, -position + 0.4, color="black")
+    left.set(title=f"{problem}: convergence", xlabel="fitness evaluations", ylabel="median best fitness")
+    left.set_yscale("symlog", linthresh=_LINEAR_BELOW)
+    right.set(title=f"{problem}: each run, and the median", xlabel="best fitness")
+    right.set_yticks(-np.arange(len(cells)), [literal(cell.algorithm) for cell in cells])
 
 
 def convergence(cell: Cell) -> tuple[np.ndarray, np.ndarray]:

@@ -14,7 +14,7 @@ class Problem:
     """Named rows to fit."""
 
     def __init__(self, name: str, X: Any, y: Any, names: Sequence[str] | None = None) -> None:
-        self.name = name
+        self.name = str(name)
         self.X, self.y, _ = training_arrays(X, y)
         self.names = column_names(X, self.X.shape[1], names)
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..extras import require
+from ..canvas import canvas
 from .state import KINDS, Change
 from .tracker import Tracker
 
@@ -42,8 +42,12 @@ class Trace:
         """Draw the errors above the constants, with a line at each change. Returns the Matplotlib figure."""
         if not self.points:
             raise ValueError("there is nothing to plot: the tracker has not had a full batch of rows")
-        pyplot = require("matplotlib.pyplot", "plot")
-        figure, (above, below) = pyplot.subplots(2, sharex=True, figsize=(10, 6), layout="constrained")
+        with canvas(path, 2, 1, sharex=True, figsize=(10, 6)) as (figure, axes):
+            self._draw(*axes.flat)
+            figure.legend(loc="outside upper center", ncols=7, frameon=False)
+        return figure
+
+    def _draw(self, above: Any, below: Any) -> None:
         rows, errors, noises = np.array([point[:3] for point in self.points], float).T
         above.semilogy(rows, errors, ".-", color="black", linewidth=0.6, markersize=3, label="error of the forecast")
         above.semilogy(rows, noises, color="C1", label="noise")
@@ -54,7 +58,6 @@ class Trace:
             for count, row in enumerate(change.row for change in changes if change.kind == kind):
                 above.axvline(row, color=colour, linestyle="--", linewidth=1, label=None if count else label)
                 below.axvline(row, color=colour, linestyle="--", linewidth=1)
-        figure.legend(loc="outside upper center", ncols=7, frameon=False)
 
         # A constant's curve ends at a change, since its place in the next formula may be another.
         for span in np.split(np.arange(len(rows)), np.searchsorted(rows, [change.row for change in changes])):
@@ -64,7 +67,3 @@ class Trace:
         if max(sizes) > 100 * np.median(sizes):
             below.set_yscale("symlog", linthresh=np.median(sizes))
         below.set(xlabel="row", ylabel="constants")
-        if path is not None:
-            pyplot.close(figure)
-            figure.savefig(path)
-        return figure
