@@ -155,7 +155,7 @@ def distinct_names(names: Iterable[Any]) -> tuple[str, ...]:
 def column_names(X: Any, count: int, names: Sequence[str] | None = None) -> tuple[str, ...]:
     """The given names, else those of a frame or a series, else x0, x1 and so on."""
     if names is None:
-        own = list(X.columns) if hasattr(X, "columns") else [getattr(X, "name", None) or None]
+        own: list[Any] = list(X.columns) if hasattr(X, "columns") else [getattr(X, "name", None) or None]
         names = own if any(isinstance(name, str) for name in own) else default_names(count)
     names = distinct_names(names)
     if len(names) != count:

@@ -159,6 +159,36 @@ def test_a_mistake_gets_one_line_before_any_search(run, calls, line, message):
     assert err.startswith("sngp: error: ") and message in err and err.count("\n") == 1
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "fit t.csv --max-size 0",
+        "fit t.csv --max-time 0",
+        "fit t.csv --max-evals 0",
+        "fit t.csv --seed -1",
+        "fit t.csv --jobs 0",
+        "fit t.csv --operators ,",
+        "fit t.csv --unit a=m",
+        "fit t.csv --cost sine=3",
+        "fit t.csv --ban sine=exp",
+        "fit t.csv --template k*a --bound c=0..1",
+        "fit t.csv --template k*a --guess a",
+        "fit t.csv --algorithm GP --max-size 9",
+        "track t.csv --max-size 0",
+        "track t.csv --batch 1",
+        "study --runs 0",
+        "study --seed -1",
+        "predict result.json new.csv --interval 95",
+        "export result.json --index 2",
+        "export result.json --to spreadsheet --cell z=A1",
+    ],
+)
+def test_an_error_names_the_flag_that_was_typed(run, line):
+    Path("new.csv").write_text("mass (kg)\n1\n")
+    status, _, err = run(*line.split())
+    assert status == 1 and err.splitlines()[-1].startswith(f"sngp: error: {line.split()[-2]} ")
+
+
 def test_help_and_version(run):
     assert "predict" in run()[1] and "--sigma" in run("fit", "-h")[1]
     assert run("--version") == (0, f"sngp {sngp.__version__}\n", "")

@@ -1,9 +1,14 @@
-"""The `sngp` command. Each subcommand imports what it needs when it runs, so that all start quickly."""
+"""The `sngp` command. Each subcommand imports what it needs when it runs, so that all start quickly.
+
+A subcommand's parameters have the names that the library gives them, so that an error can name the flag instead.
+"""
 
 import io
+import re
 import sys
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
 import typer
 
@@ -30,20 +35,28 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command and return its status. A mistake or a warning is one line on standard error."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    group = typer.main.get_command(app)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _say("warning", message)
-            return typer.main.get_command(app).main(arguments, "sngp", standalone_mode=False) or 0
+            return group.main(arguments, "sngp", standalone_mode=False) or 0
     except OSError as error:
         _say("error", f"{error.filename}: {error.strerror}" if error.filename else error)
     except (ValueError, ImportError, MemoryError) as error:
-        _say("error", str(error) or "out of memory")
+        _say("error", _with_flag(str(error), group) or "out of memory")
     except Exception as error:
         if not hasattr(error, "format_message"):  # Typer does not export the class of its usage errors
             raise
         _say("error", error.format_message())
         return 2
     return 1
+
+
+def _with_flag(message: str, group: Any) -> str:
+    """In an error about an option, such as "max_size must be ...", the flag takes the place of the name."""
+    options = (option for command in group.commands.values() for option in command.params)
+    flags = {option.name: option.opts[0] for option in options}
+    return re.sub(r"^\w+(?= (must|is|has|names) )", lambda name: flags.get(name[0], name[0]), message)
 
 
 def _say(kind: str, message: object) -> None:

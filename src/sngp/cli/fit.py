@@ -13,7 +13,8 @@ from typer import Argument, Option
 
 from .. import records
 from . import options
-from .outputs import check_outputs
+from .options import Repeated
+from .outputs import check_outputs, note
 
 if TYPE_CHECKING:
     from ..result import Result
@@ -25,23 +26,23 @@ EXAMPLE = Path(__file__).parents[1] / "examples" / "planets.csv"
 def fit(
     table: Annotated[Path | None, Argument(help="CSV, text, XLSX or Parquet; - is standard input.")] = None,
     example: Annotated[bool, Option("--example", help="Fit the planets' orbits instead of a table.")] = False,
-    target: Annotated[str | None, Option(metavar="COLUMN", help="The column to predict; by default the last.")] = None,
+    target: options.Target = None,
     sigma: Annotated[str | None, Option(metavar="COLUMN", help="The column with the target's error bars.")] = None,
     max_time: Annotated[float | None, Option(help="Search for so many seconds, not for a fixed work.")] = None,
     max_evals: Annotated[int | None, Option(help="The budget of work. With it, a seed fixes the result.")] = None,
-    max_size: Annotated[int | None, Option(help="The most nodes in a formula.")] = None,
-    operators: Annotated[str | None, Option(help="The operators to use, such as '+ - * / sqrt'.")] = None,
+    max_size: options.MaxSize = None,
+    operators: options.Operators = None,
     loss: Annotated[str | None, Option(help="squared (the default), absolute, huber, relative or logistic.")] = None,
     algorithm: Annotated[str, Option(help="hybrid, GP or a name such as SNGP_5_depthwise_moveLeft.")] = "hybrid",
-    seed: Annotated[int | None, Option(min=0, help="A seed for the search.")] = None,
-    jobs: Annotated[int, Option(help="Threads; -1 uses all cores.")] = -1,
+    random_state: options.Seed = None,
+    n_jobs: options.Jobs = -1,
     template: Annotated[str | None, Option(help="Fit the constants of your formula, such as 'a*x/(b + x)'.")] = None,
-    bound: Annotated[list[str] | None, Option(metavar="NAME=LOW..HIGH", help="For --template. Repeatable.")] = None,
-    guess: Annotated[list[str] | None, Option(help="A formula to start from. Repeatable.")] = None,
-    shape: Annotated[list[str] | None, Option(help="Such as 'rising in x on 0..10; positive'. Repeatable.")] = None,
-    unit: Annotated[list[str] | None, Option(metavar="COLUMN=UNIT", help="Such as v=m/s. Repeatable.")] = None,
-    cost: Annotated[list[str] | None, Option(metavar="OPERATOR=NUMBER", help="Such as sin=3. Repeatable.")] = None,
-    ban: Annotated[list[str] | None, Option(metavar="OUTER=INNER", help="Such as exp=exp,sin. Repeatable.")] = None,
+    bounds: Annotated[Repeated, Option("--bound", metavar="NAME=LOW..HIGH", help="For --template. Repeatable.")] = None,
+    guesses: Annotated[Repeated, Option("--guess", help="A formula to start from. Repeatable.")] = None,
+    shape: Annotated[Repeated, Option(help="Such as 'rising in x on 0..10; positive'. Repeatable.")] = None,
+    units: Annotated[Repeated, Option("--unit", metavar="COLUMN=UNIT", help="Such as v=m/s. Repeatable.")] = None,
+    costs: Annotated[Repeated, Option("--cost", metavar="OPERATOR=NUMBER", help="Such as sin=3. Repeatable.")] = None,
+    bans: Annotated[Repeated, Option("--ban", metavar="OUTER=INNER", help="Such as exp=exp,sin. Repeatable.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
     save: Annotated[Path | None, Option(help="Save the result to this file, for predict and export.")] = None,
     plot: Annotated[Path | None, Option(help="Draw the front, formula, fit and residuals to this file.")] = None,
@@ -55,16 +56,15 @@ def fit(
         raise ValueError("give either a table's file or --example")
     path = table or EXAMPLE
     check_outputs([path], models=[save, checkpoint], plot=plot)
-    units = options.pairs("--unit", "COLUMN=UNIT", unit)
-    known: dict[str, Any] = {"template": template, "guesses": guess, "shape": "; ".join(shape or ())}
-    known |= {"bounds": options.bounds(bound), "costs": options.costs(cost), "bans": options.bans(ban)}
+    unit_pairs = options.pairs("--unit", "COLUMN=UNIT", units)
+    known: dict[str, Any] = {"template": template, "guesses": guesses, "shape": "; ".join(shape or ())}
+    known |= {"bounds": options.bounds(bounds), "costs": options.costs(costs), "bans": options.bans(bans)}
 
     data, bars = _read(path, target, sigma)
-    known["units"] = _units(data, units)
-    for note in data.notes:
-        print(note, file=sys.stderr)
+    known["units"] = _units(data, unit_pairs)
+    note(*data.notes)
     if checkpoint is not None and checkpoint.exists():
-        print(f"Going on from {checkpoint}", file=sys.stderr)
+        note(f"Going on from {checkpoint}")
     with progress.shown() if sys.stderr.isatty() else nullcontext() as callback:
         result = fitting.fit(
             data.X,
@@ -77,15 +77,15 @@ def fit(
             max_size=max_size,
             max_time=max_time,
             max_evals=max_evals,
-            n_jobs=jobs,
-            random_state=seed,
+            n_jobs=n_jobs,
+            random_state=random_state,
             checkpoint=checkpoint,
             callback=callback,
             **{name: value for name, value in known.items() if value},
         )
 
-    for note in result.notes if as_json else ():  # the report holds them
-        print(note, file=sys.stderr)
+    if as_json:  # otherwise the report holds them
+        note(*result.notes)
     label = data.target if data.target.isidentifier() else repr(data.target)
     read = f"Read {len(data.y):,} rows. Target: {data.target!r}. Inputs: {listing(data.names)}"
     try:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from . import options
+from .outputs import note
 
 if TYPE_CHECKING:
     from ..formula import Formula
@@ -22,8 +23,9 @@ def predict(
     model: Model,
     table: Annotated[str, Argument(help="A table with the formula's columns; - is standard input.")],
     index: Index = None,
-    interval: Annotated[
-        float | None, Option(metavar="LEVEL", help="Add bounds that hold an observation this often, such as 0.95.")
+    level: Annotated[
+        float | None,
+        Option("--interval", metavar="LEVEL", help="Add bounds that hold an observation this often, such as 0.95."),
     ] = None,
 ) -> None:
     """Print a prediction for each row of a table, as CSV."""
@@ -34,15 +36,14 @@ def predict(
     from ..tables import read_columns
 
     saved, formula = _load(model, index)
-    if interval is not None and not (isinstance(saved, Result) and formula is saved.formula):
+    if level is not None and not (isinstance(saved, Result) and formula is saved.formula):
         raise ValueError("--interval is known only for the pick of a saved result")
     data = read_columns(table, formula.variables)
-    for note in data.notes:
-        print(note, file=sys.stderr)
+    note(*data.notes)
     X = dict(zip(data.names, data.X.T, strict=True)) or {"": range(len(data.X))}  # a constant uses no column
     with warnings.catch_warnings(action="ignore"):
         columns = {"predicted": formula(X)}
-        bounds = None if interval is None else saved.interval(X, interval)
+        bounds = None if level is None else saved.interval(X, level)
     missing = np.isnan(data.X).any(axis=1)
     undefined = ~np.isfinite(columns["predicted"]) & ~missing
     for rows, cause in ((missing, "a cell is missing in"), (undefined, "the formula is NaN or infinite on")):
@@ -63,21 +64,22 @@ def export(
     model: Model,
     to: Annotated[str, Option(metavar="FORMAT", help="text, latex, sympy, python, c or spreadsheet.")] = "text",
     index: Index = None,
-    cell: Annotated[
-        list[str] | None, Option(metavar="COLUMN=CELL", help="Where a spreadsheet has a column: v=D2. Repeatable.")
+    cells: Annotated[
+        options.Repeated,
+        Option("--cell", metavar="COLUMN=CELL", help="Where a spreadsheet has a column: v=D2. Repeatable."),
     ] = None,
 ) -> None:
     """Print a saved model's formula in another language."""
     from ..formula import Formula
 
     _, formula = _load(model, index)
-    cells = dict(options.pairs("--cell", "COLUMN=CELL", cell))
+    places = dict(options.pairs("--cell", "COLUMN=CELL", cells))
     if to.lower() == "spreadsheet":
-        print(formula.spreadsheet(cells))
+        print(formula.spreadsheet(places))
         for name in formula.variables:
-            place = Formula.parse(repr(name), formula.names).spreadsheet(cells)[1:]
-            print(f"{place} must hold {name!r}" + "; --cell moves it" * (name not in cells), file=sys.stderr)
-    elif cells:
+            place = Formula.parse(repr(name), formula.names).spreadsheet(places)[1:]
+            note(f"{place} must hold {name!r}" + "; --cell moves it" * (name not in places))
+    elif places:
         raise ValueError("--cell goes with --to spreadsheet")
     else:
         print(formula.export(to).rstrip("\n"))

@@ -1,7 +1,18 @@
-"""Options whose values are pairs."""
+"""Options that several commands have, and those whose values are pairs."""
+
+from typing import Annotated
+
+from typer import Option
+
+Target = Annotated[str | None, Option(metavar="COLUMN", help="The column to predict; by default the last.")]
+MaxSize = Annotated[int | None, Option(help="The most nodes in a formula.")]
+Operators = Annotated[str | None, Option(help="The operators to use, such as '+ - * / sqrt'.")]
+Seed = Annotated[int | None, Option("--seed", help="A seed for the search.")]
+Jobs = Annotated[int, Option("--jobs", help="Threads; -1 uses all cores.")]
+Repeated = list[str] | None
 
 
-def pairs(option: str, form: str, values: list[str] | None) -> list[tuple[str, str]]:
+def pairs(option: str, form: str, values: Repeated) -> list[tuple[str, str]]:
     """Each NAME=VALUE, split at its last "=", since a column's name may hold one."""
     found = []
     for text in values or ():
@@ -12,11 +23,11 @@ def pairs(option: str, form: str, values: list[str] | None) -> list[tuple[str, s
     return found
 
 
-def costs(values: list[str] | None) -> dict[str, float]:
+def costs(values: Repeated) -> dict[str, float]:
     return {name: _number("--cost", value) for name, value in pairs("--cost", "OPERATOR=NUMBER", values)}
 
 
-def bounds(values: list[str] | None) -> dict[str, tuple[float | None, ...]]:
+def bounds(values: Repeated) -> dict[str, tuple[float | None, ...]]:
     found = {}
     for name, span in pairs("--bound", "NAME=LOW..HIGH", values):
         if len(ends := span.split("..")) != 2:
@@ -25,7 +36,7 @@ def bounds(values: list[str] | None) -> dict[str, tuple[float | None, ...]]:
     return found
 
 
-def bans(values: list[str] | None) -> dict[str, list[str]]:
+def bans(values: Repeated) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     for outer, inner in pairs("--ban", "OUTER=INNER", values):
         found.setdefault(outer, []).extend(inner.replace(",", " ").split())

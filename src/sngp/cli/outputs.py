@@ -1,10 +1,16 @@
-"""Checks of the files that a command will write, made before its work begins."""
+"""What a command writes besides its result: notes, and files, which are checked before its work begins."""
 
 import os
+import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from .. import storage
+
+
+def note(*notes: str) -> None:
+    """A line on standard error for each."""
+    sys.stderr.writelines(f"{text}\n" for text in notes)
 
 
 def check_outputs(

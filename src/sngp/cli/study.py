@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
-from .outputs import check_outputs
+from . import options
+from .outputs import check_outputs, note
 
 if TYPE_CHECKING:
     from ..studies import Problem
@@ -20,11 +21,13 @@ def study(
     algorithm: Annotated[
         list[str] | None, Option(help="An algorithm's name. Repeat it for several.", show_default="the paper's ten")
     ] = None,
-    target: Annotated[str | None, Option(help="The column to predict in a file.", show_default="the last")] = None,
+    target: options.Target = None,
     runs: Annotated[int, Option(help="Runs of each algorithm on each problem.")] = 100,
     max_time: Annotated[float | None, Option(help="The most seconds for one run.")] = None,
-    jobs: Annotated[int, Option(help="Runs at a time; -1 uses all cores.")] = -1,
-    seed: Annotated[int, Option(help="The same seed gives the same study, with any number of jobs.")] = 0,
+    n_jobs: options.Jobs = -1,
+    random_state: Annotated[
+        int, Option("--seed", help="The same seed gives the same study, with any number of jobs.")
+    ] = 0,
     compare: Annotated[
         list[str] | None, Option(help="Test this algorithm's fitness against the others'. Repeat it to name a pair.")
     ] = None,
@@ -51,7 +54,7 @@ def study(
     check_outputs(map(Path, problem or ()), files=[csv], plot=plot)
 
     problems = [_problem(name, target) for name in problem or studies.PROBLEMS]
-    found = studies.study(problems, algorithms, runs=runs, max_time=max_time, n_jobs=jobs, random_state=seed)
+    found = studies.study(problems, algorithms, runs=runs, max_time=max_time, n_jobs=n_jobs, random_state=random_state)
     typer.echo(json.dumps(found.summary(), indent=2) if as_json else found.table(format))
     if csv is not None:
         found.to_csv(csv)
@@ -61,7 +64,7 @@ def study(
         title = f"Fitness, by the {test} test" + (" with Holm's correction" if holm else "")
         typer.echo("\n" + tables.of_comparisons(title, found.compare(*compared, test=test, holm=holm), format))
     if found.interrupted:
-        typer.echo("Interrupted: only the finished runs are counted.", err=True)
+        note("Interrupted: only the finished runs are counted.")
         raise typer.Exit(130)
 
 
@@ -76,6 +79,5 @@ def _problem(name: str, target: str | None) -> "Problem":
     from ..tables import read_table
 
     table = read_table(name, target)
-    for note in table.notes:
-        typer.echo(f"{name}: {note}", err=True)
+    note(*(f"{name}: {text}" for text in table.notes))
     return Problem(Path(name).stem, table.X, table.y, table.names)

@@ -1,7 +1,6 @@
 """The `sngp track` command."""
 
 import json
-import sys
 import time
 from itertools import islice
 from pathlib import Path
@@ -9,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
-from .outputs import check_outputs
+from . import options
+from .outputs import check_outputs, note
 
 if TYPE_CHECKING:
     from ..tracking import Change
@@ -19,13 +19,13 @@ _CHECKPOINT_SECONDS = 5.0
 
 def track(
     table: Annotated[Path, Argument(help="A table whose rows are in order of time; - is standard input.")],
-    target: Annotated[str | None, Option(metavar="COLUMN", help="The column to predict; by default the last.")] = None,
+    target: options.Target = None,
     batch: Annotated[int, Option(help="Rows in an update, from 20 to 200.")] = 50,
     max_time: Annotated[float | None, Option(help="Seconds for an update, in place of a fixed work.")] = None,
     max_evals: Annotated[int | None, Option(help="The work for an update. With it, a seed fixes the result.")] = None,
-    max_size: Annotated[int | None, Option(help="The most nodes in a formula.")] = None,
-    operators: Annotated[str | None, Option(help="The operators to use, such as '+ - * / sqrt'.")] = None,
-    seed: Annotated[int | None, Option(min=0, help="A seed for the search.")] = None,
+    max_size: options.MaxSize = None,
+    operators: options.Operators = None,
+    random_state: options.Seed = None,
     as_json: Annotated[bool, Option("--json", help="Print a JSON object a line.")] = False,
     plot: Annotated[Path | None, Option(help="Draw the error and the constants over time to this file.")] = None,
     checkpoint: Annotated[Path | None, Option(help="Keep the tracker here; go on from it if it exists.")] = None,
@@ -38,16 +38,18 @@ def track(
     from ..tracking import Trace, Tracker
     from ..tracking.tracker import MAX_BATCH, MIN_BATCH
 
-    whole_number("--batch", batch, MIN_BATCH, MAX_BATCH)
+    whole_number("batch", batch, MIN_BATCH, MAX_BATCH)
     check_outputs([table], models=[checkpoint], plot=plot)
-    tracker = Tracker(max_evals=max_evals, max_time=max_time, operators=operators, max_size=max_size, random_state=seed)
+    tracker = Tracker(
+        max_evals=max_evals, max_time=max_time, operators=operators, max_size=max_size, random_state=random_state
+    )
     if checkpoint is not None and checkpoint.exists() and checkpoint.stat().st_size:
         tracker = Tracker.load(checkpoint)
-        _note(f"Going on from {checkpoint}, with the options that it was saved with")
+        note(f"Going on from {checkpoint}, with the options that it was saved with")
 
-    stream, trace = stream_rows(str(table), target, _note), Trace()
+    stream, trace = stream_rows(str(table), target, note), Trace()
     told, interrupted, next_save = stream.notes, False, time.monotonic() + _CHECKPOINT_SECONDS
-    _note(*told)
+    note(*told)
     try:
         while rows := list(islice(stream, batch)):
             X, y = zip(*rows, strict=True)
@@ -63,7 +65,7 @@ def track(
         if checkpoint is not None and tracker.rows:
             tracker.save(checkpoint)
 
-    _note(*(note for note in stream.notes if note not in told))
+    note(*(text for text in stream.notes if text not in told))
     if tracker.noise is not None:
         last = {"row": tracker.rows, "kind": "end", "formula": str(tracker.formula), "noise": tracker.noise}
         print(json.dumps(last) if as_json else f"row {tracker.rows}: at the end: {tracker.formula.rounded(4)}")
@@ -78,8 +80,3 @@ def track(
 def _as_json(change: "Change") -> str:
     before = None if change.before is None else str(change.before)
     return json.dumps({"row": change.row, "kind": change.kind, "before": before, "formula": str(change.after)})
-
-
-def _note(*notes: str) -> None:
-    for note in notes:
-        print(note, file=sys.stderr)

@@ -29,7 +29,7 @@ def select(X: Any, names: tuple[str, ...], used: Sequence[int]) -> tuple[dict[st
 
 def _array(values: Any) -> NDArray[Any]:
     """What is masked counts as missing."""
-    return values.astype(float).filled(np.nan) if isinstance(values, np.ma.MaskedArray) else np.asarray(values)
+    return np.ma.filled(values.astype(float), np.nan) if isinstance(values, np.ma.MaskedArray) else np.asarray(values)
 
 
 def _by_name(X: Any, names: tuple[str, ...], used: Sequence[int]) -> tuple[dict[str, NDArray[Any]], int]:
