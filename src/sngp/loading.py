@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
 from typing import Any
 
 from . import storage
@@ -17,14 +16,6 @@ def _tracker(payload: Any) -> Any:
     return Tracker.from_dict(payload)
 
 
-#: For each kind of file, the function that makes its payload into an object.
-LOADERS: dict[str, Callable[[Any], Any]] = {
-    "formula": Formula.from_dict,
-    "result": Result.from_dict,
-    "tracker": _tracker,
-}
-
-
 def load(path: str | os.PathLike[str]) -> Any:
     """The formula, result or tracker that `save` or a checkpoint wrote. Nothing in the file is executed."""
-    return storage.load(path, LOADERS)
+    return storage.load(path, {"formula": Formula.from_dict, "result": Result.from_dict, "tracker": _tracker})

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from .fitting import Progress
+    from .job import Progress
 
 _CLEAR = "\r\x1b[K"
 _LOG_SECONDS = 1.0

@@ -34,7 +34,8 @@ class Algorithm(Protocol):
     """A frozen configuration with a name."""
 
     @property
-    def name(self) -> str: ...
+    def name(self) -> str:
+        """Its label in results and studies."""
 
     def run(
         self, X: Any, y: Any, sample_weight: Any = None, *, max_time: float | None = None, random_state: Any = None

@@ -110,6 +110,7 @@ class GP:
     def run(
         self, X: Any, y: Any, sample_weight: Any = None, *, max_time: float | None = None, random_state: Any = None
     ) -> Run:
+        """Run to the end of the budget, or for max_time if that comes first. Ctrl-C ends it with the best so far."""
         deadline = deadline_after(max_time)
         evolution = Evolution(self, X, y, sample_weight, (), random_state)
         try:
@@ -141,10 +142,12 @@ class Evolution:
 
     @property
     def best_fitness(self) -> float:
+        """The lowest sum of absolute errors so far."""
         return self._breeder.best_fitness
 
     @property
     def solved(self) -> bool:
+        """Whether a generation has ended with the best fitness below ``stop_below``."""
         return self.generations > self._bred and self.best_fitness < (self.gp.stop_below or 0)
 
     def advance(self, deadline: float = math.inf) -> bool:
@@ -164,6 +167,7 @@ class Evolution:
         return self._breeder.individuals()
 
     def outcome(self, stop_reason: str | None = None) -> Run:
+        """The run as it stands, with the best individual so far."""
         nodes, size = self._breeder.best_tree()
         stop_reason = stop_reason or ("target" if self.solved else "budget")
         return Run(nodes, self.best_fitness, size, tuple(self.history), self._breeder.evaluations, stop_reason)

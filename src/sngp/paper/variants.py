@@ -63,6 +63,7 @@ class SNGP:
 
     @property
     def name(self) -> str:
+        """As in the paper's tables: SNGP_<upToN>_<selection>_<move>."""
         return f"SNGP_{self.up_to_n}_{self.selection}_{self.move}"
 
     @classmethod
@@ -79,6 +80,7 @@ class SNGP:
     def run(
         self, X: Any, y: Any, sample_weight: Any = None, *, max_time: float | None = None, random_state: Any = None
     ) -> Run:
+        """Run to the end of the budget, or for max_time if that comes first. Ctrl-C ends it with the best so far."""
         deadline = deadline_after(max_time)
         climb = self.start(X, y, sample_weight, random_state=random_state)
         try:
@@ -109,10 +111,12 @@ class Climb:
 
     @property
     def iterations(self) -> int:
+        """How many iterations have been run."""
         return self._climber.iterations
 
     @property
     def best_fitness(self) -> float:
+        """The lowest sum of absolute errors so far on the present rows."""
         return self._climber.best_fitness
 
     def advance(self, iterations: int, deadline: float = math.inf) -> None:
@@ -136,6 +140,7 @@ class Climb:
         self._record()
 
     def outcome(self, stop_reason: str = "budget") -> Run:
+        """The run as it stands, with the best individual so far."""
         nodes = self._climber.best_tree()
         return Run(nodes, self.best_fitness, len(nodes), tuple(self.history), self.graph.evaluations, stop_reason)
 

@@ -34,10 +34,12 @@ class Cell:
     published: Measures | None
 
     def values(self, measure: str = "fitness") -> np.ndarray:
+        """For each run: fitness, sample_rate, solution_rate, size, seconds or evaluations."""
         one_of("measure", measure, MEASURES)
         return np.array([getattr(trial, measure) for trial in self.trials], float)
 
     def mean(self, measure: str = "fitness") -> float:
+        """The mean of ``values``."""
         return float(self.values(measure).mean())
 
     def interval(self, measure: str = "fitness") -> tuple[float, float]:
@@ -79,6 +81,7 @@ class Study:
         return {(cell.problem, cell.algorithm): cell for cell in self.cells}[key]
 
     def by_problem(self) -> dict[str, list[Cell]]:
+        """The cells under their problem's name."""
         groups: dict[str, list[Cell]] = {}
         for cell in self.cells:
             groups.setdefault(cell.problem, []).append(cell)
@@ -103,6 +106,7 @@ class Study:
         return require("pandas", "frames").DataFrame(self._runs(), columns=_RUN_COLUMNS)
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
+        """Write a row for each run, with its formula as text."""
         with open(path, "w", newline="", encoding="utf-8") as file:
             writer = csv.DictWriter(file, _RUN_COLUMNS, extrasaction="ignore", lineterminator="\n")
             writer.writeheader()

@@ -30,6 +30,7 @@ class Trace:
         self._calls, self._stride = 0, 1
 
     def record(self, tracker: Tracker) -> None:
+        """Note the tracker's error, noise, constants and changes as they are now."""
         if tracker.noise is None:
             return
         if self._calls % self._stride == 0:
