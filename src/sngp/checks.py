@@ -69,12 +69,16 @@ def row_blocks(X: np.ndarray) -> Iterator[slice]:
     return (slice(start, start + step) for start in range(0, len(X), step))
 
 
+def _plainly_numeric(dtype: Any) -> bool:
+    """Whether a frame's column has one of NumPy's or Polars' types of number."""
+    return dtype.kind in "fiub" if isinstance(dtype, np.dtype) else hasattr(dtype, "is_numeric") and dtype.is_numeric()
+
+
 def real_numbers(name: str, values: Any) -> np.ndarray:
     """The values as an array of real numbers. An array that already is one is not copied."""
     if hasattr(values, "toarray"):
         raise ValueError(f"{name} is sparse; pass {name}.toarray()")
-    kinds = getattr(values, "dtypes", ()) if hasattr(values, "columns") else ()
-    if not all(isinstance(kind, np.dtype) and kind.kind in "fiub" for kind in kinds):
+    if hasattr(values, "columns") and not all(map(_plainly_numeric, getattr(values, "dtypes", ()))):
         # Converted whole, such a frame could turn dates into numbers, and an error would not name the column.
         distinct_names(values.columns)
         return np.transpose([real_numbers(f"column {label!r} of {name}", values[label]) for label in values.columns])
