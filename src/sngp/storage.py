@@ -50,8 +50,11 @@ def read(path: str | os.PathLike[str]) -> tuple[str, dict[str, Any]]:
 
     name = repr(os.fspath(path))
     with open(path, "rb") as file:
-        content = file.read(MAX_BYTES + 1)
-    if len(content) > MAX_BYTES:
+        size, content = os.fstat(file.fileno()).st_size, bytearray()  # a pipe's size is 0
+        while size <= MAX_BYTES and (piece := file.read(1 << 16)):  # read(n) allocates n bytes, however few there are
+            content += piece
+            size = max(size, len(content))
+    if size > MAX_BYTES:
         raise ValueError(f"{name} is too large to be an sngp file: the limit is {MAX_BYTES >> 20} MiB")
     try:
         document = json.loads(content)
