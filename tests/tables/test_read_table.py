@@ -201,3 +201,9 @@ def test_any_text_gives_a_table_or_a_printable_refusal(file, text):
         messages = table.notes
         assert np.isfinite(values(table)).all()
     assert all(message.isprintable() for message in messages)
+
+
+def test_a_long_line_far_down_meets_the_limit(file, monkeypatch):
+    monkeypatch.setattr(limits, "LINE_CHARACTERS", 50)
+    with pytest.raises(ValueError, match="50 characters in a line"):
+        read_table(file("x,y\n" + "1,2\n" * 500 + "1," + "2" * 60 + "\n1,2\n"))

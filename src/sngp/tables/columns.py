@@ -29,6 +29,10 @@ def find(layout: Layout, name: str, taken: Sequence[str] = ()) -> int:
     return found[0]
 
 
+def _empty(values: NDArray[np.float64]) -> bool:
+    return bool(np.isnan(values[:1]).all() and np.isnan(values).all())  # the first row mostly saves a pass
+
+
 def _bookkeeping(layout: Layout, column: int, values: NDArray[np.float64]) -> str | None:
     """Why a numeric column is no variable. Counting alone is not enough: t, x and n often run 0, 1, 2, ..."""
     name = layout.names[column].casefold()
@@ -48,7 +52,7 @@ def _bookkeeping(layout: Layout, column: int, values: NDArray[np.float64]) -> st
 def choose(layout: Layout, values: NDArray[np.float64], target: str | None, report: Report) -> tuple[list[int], int]:
     """The inputs and the target, judged on `values`. The other columns go into the report."""
     numeric = dict(zip(layout.marks, values.T, strict=True))
-    reasons = layout.unread | {j: "empty" for j, column in numeric.items() if np.isnan(column).all()}
+    reasons = layout.unread | {j: "empty" for j, column in numeric.items() if _empty(column)}
     usable = [j for j in numeric if j not in reasons]
     if target is not None:
         output = find(layout, target)

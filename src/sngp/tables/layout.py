@@ -10,13 +10,13 @@ from .cells import MISSING, is_ambiguous, is_number, marks_shown, number
 from .report import Report, quote
 from .text import Row
 
-_COMMENT = r"(?:#(?!n/a|[a-z/0]+[!?]$| of |$)|//|```)"
-COMMENT = re.compile(_COMMENT, re.IGNORECASE)
-#: The first cell of a row that is no data, whatever numbers follow.
-ASIDE = re.compile(
-    rf"{_COMMENT}|(?:(?:grand |sub-?)?totals?|sum|summe|gesamt|mean|average|avg|median|std|stdev|count):?$",
-    re.IGNORECASE,
+COMMENT = re.compile(r"#(?!n/a|[a-z/0]+[!?]$| of |$)|//|```", re.IGNORECASE)
+TOTALS = (
+    *(f"{kind}total{s}" for kind in ("", "grand ", "sub", "sub-") for s in ("", "s")),
+    *("sum", "summe", "gesamt", "mean", "average", "avg", "median", "std", "stdev", "count"),
 )
+#: The first cell of a row that is no data, whatever numbers follow.
+ASIDE = re.compile(rf"{COMMENT.pattern}|(?:{'|'.join(TOTALS)}):?$", re.IGNORECASE)
 _UNIT = re.compile(
     r"[(\[].*[)\]]|.*[/°%²³^$€].*|[kcmµμnMG]?(?:m|g|s|l|L|N|J|W|V|A|K|Pa|Hz|eV|mol|bar)[23]?"
     r"|C|h|min|sec|yr|days|years|AU|deg|rad|rpm|ppm|psi|ft|in|lb|[uU]nits?"
@@ -163,7 +163,7 @@ def unique(labels: list[str]) -> list[str]:
 
 def _why_unread(cells: list[str], label: str) -> str | None:
     present = [cell for cell in cells if not MISSING.fullmatch(cell)]
-    words = [cell for cell in present if number(cell) is None]
+    words = [cell for cell in present if not is_number(cell)]
     if 2 * len(words) > len(present):
         return "dates or times" if _DATE.match(words[0]) else f"text, such as {quote(words[0])}"
     return None if label or any(cells) else "empty"

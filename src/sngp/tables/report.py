@@ -1,7 +1,8 @@
 """What was left out of a table, as data and as lines for the user."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 
 EXAMPLES = 5
 
@@ -23,9 +24,12 @@ class Tally:
     examples: list[str] = field(default_factory=list)
 
     def add(self, example: str) -> None:
-        self.count += 1
-        if len(self.examples) < EXAMPLES:
-            self.examples.append(example)
+        self.extend(1, [example])
+
+    def extend(self, count: int, examples: Iterable[str]) -> None:
+        """Takes no more of `examples` than it keeps."""
+        self.count += count
+        self.examples += islice(examples, EXAMPLES - len(self.examples))
 
     def sentence(self, template: str) -> list[str]:
         """One line, or none for a count of zero. The template holds {n} and a plural {s}."""

@@ -24,6 +24,7 @@ SAMPLE_ROWS = 100
 #: Few, because nothing comes out of a live pipe until these have arrived.
 LIVE_SAMPLE_ROWS = 5
 BLOCK_CELLS = 20_000
+_CELL_CHARACTERS = 10
 
 
 @dataclass
@@ -51,7 +52,8 @@ def open_source(path: Path, live: bool = False) -> Iterator[Source]:
         elif start.startswith(b"PAR1\x15"):
             yield _parquet(_seekable(file))
         else:
-            yield _text(file, live and not file.seekable())
+            with text.decode(file) as decoded:
+                yield _text(text.Lines(decoded), live and not file.seekable())
 
 
 def _seekable(file: io.BufferedReader) -> io.BufferedReader | io.BytesIO:
@@ -62,12 +64,11 @@ def _seekable(file: io.BufferedReader) -> io.BufferedReader | io.BytesIO:
     return io.BytesIO(data)
 
 
-def _block_rows(layout: Layout) -> int:
+def block_rows(layout: Layout) -> int:
     return max(SAMPLE_ROWS, BLOCK_CELLS // len(layout.names))
 
 
-def _text(file: io.BufferedReader, live: bool) -> Source:
-    lines = text.decode(file)
+def _text(lines: text.Lines, live: bool) -> Source:
     ready = LIVE_SAMPLE_ROWS if live else SAMPLE_ROWS
     head = text.take_head(lines, ready)
     delimiter = text.find_delimiter(head)
@@ -87,7 +88,8 @@ def _text(file: io.BufferedReader, live: bool) -> Source:
     layout = find_layout(rows, delimiter, report)
     layout.start = next((row.line for row in rows if row.line >= layout.start), layout.start)
     body = Body(layout, delimiter, report)
-    blocks = body.from_lines(chain(head[layout.start - 1 :], lines), 1 if live else _block_rows(layout))
+    size = 0 if live else block_rows(layout) * len(layout.names) * _CELL_CHARACTERS
+    blocks = body.from_text("".join(head[layout.start - 1 :]), lines, size)
     return Source(layout, blocks, report, body.watched, ready)
 
 
@@ -121,7 +123,7 @@ def _workbook(file: io.BufferedReader | io.BytesIO) -> Source:
     layout = find_layout(head, "", report)
     body = Body(layout, "", report)
     data = chain(head[layout.start - 1 :], rest)
-    blocks = map(body.from_rows, iter(lambda: list(islice(data, _block_rows(layout))), []))
+    blocks = map(body.from_rows, iter(lambda: list(islice(data, block_rows(layout))), []))
     return Source(layout, blocks, report, body.watched)
 
 

@@ -22,8 +22,34 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-def decode(file: io.BufferedReader) -> Iterator[str]:
-    """The lines of a file as they arrive. The encoding is that of the bytes already in the buffer."""
+class Lines(Iterator[str]):
+    """The lines of a file as they arrive, one by one or many at once."""
+
+    def __init__(self, text: io.TextIOWrapper) -> None:
+        self._text = text
+
+    def __next__(self) -> str:
+        if line := self._checked(self._text.readline(limits.LINE_CHARACTERS + 1)):
+            return line
+        raise StopIteration
+
+    def blocks(self, start: str, size: int) -> Iterator[str]:
+        """`start` and the rest of the file, in whole lines of about `size` characters in all, or singly for 0."""
+        while True:
+            text, start = start + self._text.read(size), ""
+            if not (text := text if text.endswith("\n") else text + next(self, "")):
+                return
+            yield self._checked(text).removesuffix("\n")
+
+    @staticmethod
+    def _checked(text: str) -> str:
+        if len(text) > limits.LINE_CHARACTERS:
+            limits.check(max(map(len, text.split("\n"))), limits.LINE_CHARACTERS, "characters in a line")
+        return text
+
+
+def decode(file: io.BufferedReader) -> io.TextIOWrapper:
+    """The encoding is that of the bytes already in the buffer."""
     start = file.peek()
     end = start.rfind(b"\n")
     matches = from_bytes(
@@ -35,11 +61,7 @@ def decode(file: io.BufferedReader) -> Iterator[str]:
     if not matches:
         raise ValueError("this is not UTF-8, UTF-16 or Windows text; save the table as UTF-8 CSV or as XLSX")
     encoding = min((match.encoding for match in matches), key=ENCODINGS.index)
-    longest = limits.LINE_CHARACTERS
-    with io.TextIOWrapper(file, "utf_8_sig" if encoding == "utf_8" else encoding, errors="replace") as text:
-        while 0 < len(line := text.readline(longest + 1)) <= longest:
-            yield line
-    limits.check(len(line), longest, "characters in a line")
+    return io.TextIOWrapper(file, "utf_8_sig" if encoding == "utf_8" else encoding, errors="replace")
 
 
 def take_head(lines: Iterator[str], rows: int) -> list[str]:

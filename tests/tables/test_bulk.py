@@ -1,0 +1,78 @@
+import tracemalloc
+from random import Random
+
+import numpy as np
+import pytest
+
+from sngp.tables import read_columns, read_table
+from sngp.tables.body import Body
+from sngp.tables.bulk import Bulk
+
+STYLES = [",.", ";,", "\t.", " .", " ,"]
+CELLS = ["", "NA", " n/a", '""', "nan", "-", ".", "inf", "x", "1_2", "$5", "(2)", "#DIV/0!", "\u2013"]
+LABELS = ["Total", " MEAN:", "#", "%x", "station", "", '"a\nb"', '"a\n\n1,2,3\n"', '"a,,b"', "ü"]
+LINES = ["", "  ", ",,", ",,,", "# note", "The end", "u,v,w", "1,2,3,4,5", "3", "NA,NA,NA", "-----,-----"]
+
+
+def untidy(random):
+    delimiter, mark = random.choice(STYLES)
+    place, share = random.choice([None, 0, 1]), random.choice([0.005, 0.05, 0.4])
+    cells, labels, others = random.sample(CELLS, 3), random.sample(LABELS, 2), random.sample(LINES, 2)
+
+    def line(row, label):
+        return delimiter.join(row if place is None else [*row[:place], label, *row[place:]])
+
+    lines = [line(list("aby"), "who")]
+    for i in range(300):
+        row = [f"{random.gauss(0, 9):.2f}".replace(".", mark) for _ in range(3)]
+        if random.random() < share:
+            row[random.randrange(3)] = random.choice(cells)
+        if random.random() < share / 2:
+            lines.append(random.choice(others).replace(",", delimiter))
+        lines.append(line(row, random.choice(labels) if random.random() < share / 2 else f"n{i}"))
+    return "\n".join(lines)
+
+
+def outcome(path):
+    try:
+        table = read_table(path)
+        return table.notes, table.X.tolist(), table.y.tolist(), repr(read_columns(path, ["b"]).X.tolist())
+    except ValueError as error:
+        return str(error)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_the_result_is_that_of_reading_cell_by_cell(file, monkeypatch, seed):
+    monkeypatch.setattr("sngp.tables.sources.BLOCK_CELLS", 1)
+    monkeypatch.setattr("sngp.tables.sources._CELL_CHARACTERS", 1 + seed % 10)
+    path = file(untidy(Random(seed)))
+    found = outcome(path)
+    monkeypatch.setattr(Bulk, "_runs", lambda self, lines: iter(()))
+    assert found == outcome(path)
+
+
+@pytest.mark.parametrize("style", STYLES[:3])
+@pytest.mark.parametrize("missing", ["", "NA", '""', "?"])
+def test_only_the_odd_lines_are_read_cell_by_cell(file, monkeypatch, style, missing):
+    rows = [f"n{i},{i}.5,{missing if i % 3 else 1},{i}" + "\n" * (i % 7 == 0) for i in range(1000)]
+    rows[400], rows[700] = "Total,1,2,3", "n,oops,2,3"
+    text = "\n".join(["who,a,b,y", *rows]).translate(str.maketrans(",.", style))
+    read, seen = Body._read, []
+    monkeypatch.setattr(Body, "_read", lambda self, row: seen.append(row.cells) or read(self, row))
+    assert len(read_columns(file(text), ["a", "b"]).X) == 999
+    assert [cells[1] for cells in seen if cells] == ["1", "oops"]
+
+
+def test_a_repeated_header_of_numbers_is_no_row(file):
+    table = read_table(file(",0,1\na,.5,.6\nb,.1,.2\n,0,1\nc,.3,.4\n"))
+    assert table.y.tolist() == [0.6, 0.2, 0.4]
+
+
+def test_the_numbers_are_held_once(file):
+    path = file("a,b,c,d,e,f,g,h,i,y\n" + ("1,2,3,4,5,6,7,8,9,0\n" * 999 + ",2,3,4,5,6,7,8,9,0\n") * 300)
+    tracemalloc.start()
+    table = read_table(path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert table.X.shape == (299_700, 9) and (np.arange(1, 10) == table.X).all() and not table.y.any()
+    assert peak < 1.7 * (table.X.nbytes + table.y.nbytes)
