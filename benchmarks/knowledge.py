@@ -13,11 +13,13 @@ import judge
 import numpy as np
 from recovery import problems
 from scipy.optimize import curve_fit
+from scipy.stats import gmean
 
 import sngp
 from sngp.nodes import Apply, Constant, Variable
 from sngp.operators import OPERATORS
 
+ROWS, REPEATS = 15, 4
 #: The columns' units, and last the target's.
 UNITS = {
     "van_der_waals": "K L/mol bar",
@@ -73,34 +75,32 @@ def templates(path: Path, seed: int, max_evals: int) -> None:
 
 
 def shapes(path: Path, seed: int, max_evals: int) -> None:
-    """15 rows with 5% noise from the lower half of a one-column law's range; the error is on the upper half."""
-    errors = []
-    for name, _, _, _, X, y in problems(path, 0, seed):
-        order = np.argsort(X[:, 0])
-        x, y = X[order, 0], y[order]
-        if X.shape[1] > 1 or len(set(np.sign(np.diff(y)))) > 1:
-            continue
-        shape = sngp.Shape(
-            **{"rising" if y[-1] > y[0] else "falling": "x0"},
-            low=0 if y.min() > 0 else -np.inf,
-            on={"x0": (x[0], x[-1])},
+    """15 rows with 5% noise from the start of a one-column law's range; the error is on the rest of the range."""
+    for share in (0.5, 0.3):
+        errors = []
+        for _, _, _, _, X, y in problems(path, 0, seed):
+            order = np.argsort(X[:, 0])
+            x, y = X[order, 0], y[order]
+            if X.shape[1] == 1 and len(set(np.sign(np.diff(y)))) == 1:
+                errors += [errors_outside(x, y, share, [seed, repeat], max_evals) for repeat in range(REPEATS)]
+        capped = np.clip(np.nan_to_num(errors, nan=100), 0.01, 100)
+        ratios = [np.divide(*average) for average in (capped.mean(0), np.median(capped, 0), gmean(capped))]
+        print(
+            f"shapes, rows from {share:.0%} of the range, {len(errors)} fits: error with over without",
+            "{:.2f} by the mean, {:.2f} by the median, {:.2f} by the geometric mean;".format(*ratios),
+            "undefined or wild: {} with, {} without".format(*(capped > 10).sum(0)),
         )
-        half, first = len(x) // 2, len(errors)
-        for repeat in range(4):
-            rng = np.random.default_rng([seed, repeat])
-            rows = rng.choice(half, 15, replace=False)
-            observed = y[rows] + 0.05 * np.sqrt(np.mean(y[rows] ** 2)) * rng.standard_normal(15)
-            fits = [
-                sngp.fit(x[rows], observed, shape=one, max_evals=max_evals, random_state=seed) for one in (shape, None)
-            ]
-            errors.append([np.sqrt(np.mean((fit.predict(x[half:]) - y[half:]) ** 2)) / y.std() for fit in fits])
-        print("{}: {:.3g} with, {:.3g} without".format(name, *np.mean(errors[first:], axis=0)))
-    capped = np.fmin(errors, 100)  # NaN counts as the cap
-    mean, typical = capped.mean(0), np.exp(np.log(capped).mean(0))
-    print(
-        f"shapes: error with over without, in {len(errors)} fits: {mean[0] / mean[1]:.2f} by the mean, "
-        f"{typical[0] / typical[1]:.2f} by the geometric mean"
-    )
+
+
+def errors_outside(x: np.ndarray, y: np.ndarray, share: float, seeds: list[int], max_evals: int) -> list[float]:
+    """With the direction and the sign declared, and without; in units of y's deviation."""
+    direction = {"rising" if y[-1] > y[0] else "falling": "x0"}
+    shape = sngp.Shape(**direction, low=0 if y.min() > 0 else -np.inf, on={"x0": (x[0], x[-1])})
+    rng, seen = np.random.default_rng(seeds), int(share * len(x))
+    rows = rng.choice(seen, ROWS, replace=False)
+    observed = y[rows] + 0.05 * np.sqrt(np.mean(y[rows] ** 2)) * rng.standard_normal(ROWS)
+    fits = [sngp.fit(x[rows], observed, shape=one, max_evals=max_evals, random_state=seeds[0]) for one in (shape, None)]
+    return [np.sqrt(np.mean((fit.formula(x[seen:]) - y[seen:]) ** 2)) / y.std() for fit in fits]
 
 
 def units(path: Path, seed: int, max_evals: int) -> None:

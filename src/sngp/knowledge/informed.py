@@ -10,8 +10,9 @@ from typing import Any
 from ..job import Job
 from ..nodes import Constant
 from ..result import Result
-from ..search.finish import Finished, finish
+from ..search.finish import Finished, finish, front_around
 from ..search.state import Problem, Search
+from .consensus import Consensus
 from .constraints import Constraints
 from .groups import Groups
 from .guesses import offer
@@ -35,6 +36,7 @@ class InformedJob(Job):
             search.adopt([[Constant(level)]])
         self.notes = [] if self.guesses is None else offer(self.guesses, search, self.data, constraints, self.deadline)
         self.groups = None if constraints.units is None else Groups(search, constraints.units)
+        self.consensus = None if self.validation else Consensus.where_needed(search, constraints.regions)
         self._prune(search, 1)
 
     def search_deadline(self) -> float:
@@ -45,6 +47,8 @@ class InformedJob(Job):
     def between_rounds(self, deadline: float) -> None:
         if self.groups is not None:
             self.groups.keep_pace(deadline, self.budget)
+        if self.consensus is not None:
+            self.consensus.gather()
         self._prune(self.search, 1)
 
     def finished(self, deadline: float) -> tuple[list[Finished], int]:
@@ -56,6 +60,12 @@ class InformedJob(Job):
         front, pick = finish(strict, self.data, self.names, self.validation, deadline)
         if not all(self.constraints.holds(one.formula.nodes) for one in front):  # the constant of last resort
             raise ValueError("no formula that complies was found, not even a constant")
+        if self.consensus is not None and self.search.exact_cost == math.inf:
+            for one in self.consensus.ranked(self.data, self.names, deadline):
+                if self.constraints.holds(one.formula.nodes):
+                    return front_around(one, [*front, one], problem.sample)
+                if time.perf_counter() > deadline:
+                    break
         return front, pick
 
     def result(self, stop_reason: str, deadline: float) -> Result:
@@ -68,9 +78,9 @@ class InformedJob(Job):
 
     def _prune(self, search: Search, count: int | None, deadline: float = math.inf) -> None:
         """Take models off the front until the `count` likeliest picks hold. Past the deadline, none more is proved."""
-        worker, held = self.search.problem.worker(), set[bytes]()
-        while doubtful := [kept.model for kept in search.ranked()[:count] if kept.model not in held]:
-            if (not held or time.perf_counter() < deadline) and self.constraints.holds(worker.written(doubtful[0])):
-                held.add(doubtful[0])
+        held = set[bytes]()
+        while doubtful := [kept for kept in search.ranked()[:count] if kept.model not in held]:
+            if (not held or time.perf_counter() < deadline) and self.constraints.holds(search.written(doubtful[0])):
+                held.add(doubtful[0].model)
             else:
-                search.front = {slot: kept for slot, kept in search.front.items() if kept.model != doubtful[0]}
+                search.front = {slot: kept for slot, kept in search.front.items() if kept is not doubtful[0]}

@@ -6,6 +6,8 @@ from .sample import Sample
 
 _Kept = tuple[float, float, float, bytes]
 
+def model_of(episode: bytes) -> bytes: ...
+
 class Worker:
     def __init__(
         self, grammar: Grammar, sample: Sample, admits: Callable[[tuple[Node, ...]], bool] | None, steers: bool

@@ -40,6 +40,11 @@ cdef struct Episode:
     double lead  # the work by which this task's refining episodes are ahead of their share
 
 
+def model_of(bytes episode):
+    """The model at which an unfinished episode stands."""
+    return episode[sizeof(Episode):]
+
+
 @cython.final
 cdef class Worker:
     """Scratch for the tasks of one thread. What a task returns depends on its arguments alone."""
@@ -73,7 +78,7 @@ cdef class Worker:
         self.episode.steps_left, self.episode.lead = 0, 0
         if len(episode) > <Size>sizeof(Episode):
             memcpy(&self.episode, <char*>episode, sizeof(Episode))
-            unpack(episode[sizeof(Episode):], &self.current)
+            unpack(model_of(episode), &self.current)
         cdef bint was_exact = self.front.lowest_loss <= self.fitter.floor
         with nogil:
             self.advance()

@@ -15,7 +15,7 @@ from .state import Kept, Search
 
 _CONTENDERS = 4  # the likeliest picks
 _ROWS_FOR_A_CONSTANT = 30_000  # tuning on so many leaves a loss within 1e-4 of the best
-_FEW_ROWS = 100
+FEW_ROWS = 100
 _CHI_SQUARE = 6  # that freeing a simple number must gain
 _SECONDS_FOR_A_NODE_ROW = 1e-9  # on a slow machine; it only shares the time out
 
@@ -39,16 +39,28 @@ def polish_seconds(search: Search, data: Data) -> float:
 def finish(
     search: Search, data: Data, names: tuple[str, ...], validation: Data | None, deadline: float
 ) -> tuple[list[Finished], int]:
-    """The front, by rising size and falling loss, and the place of the pick. The likeliest picks are polished first,
-    and models that the deadline, or Ctrl-C, leaves no time for are left out."""
+    """The front, by rising size and falling loss, and the place of the pick."""
+    sample = search.problem.sample
+    finished = polish_all(search, _in_order(search), data, names, validation, deadline)
+    if not finished:
+        constant = Formula([Constant(sample.centre, True)], names)
+        finished = [Finished(constant, measure(constant, data.blocks(), data.loss), 0)]
+    return front_around(min(finished, key=lambda one: one.criterion), finished, sample)
+
+
+def polish_all(
+    search: Search, models: list[Kept], data: Data, names: tuple[str, ...], validation: Data | None, deadline: float
+) -> list[Finished]:
+    """The likeliest picks come first. Models that the deadline, or Ctrl-C, leaves no time for are left out."""
     sample, longest = search.problem.sample, 0.0
     finished: list[Finished] = []
     try:
-        for kept in _in_order(search):
+        for kept in models:
             started = time.perf_counter()
             if finished and started + longest > deadline:
                 break
-            one = _polished(search, kept, len(finished), data, names, deadline)
+            contends = len(finished) < _CONTENDERS and search.score(kept) < search.score(models[0]) + 20 * sample.price
+            one = _polished(search, kept, contends, not finished, data, names, deadline)
             if validation is not None:
                 held_out = measure(one.formula, validation.blocks(), data.loss).loss / sample.unit
                 one = one._replace(criterion=math.log(max(held_out, sample.floor)) + kept.cost / validation.count)
@@ -58,10 +70,19 @@ def finish(
     except KeyboardInterrupt:
         if not finished:
             raise
-    if not finished:
-        constant = Formula([Constant(sample.centre, True)], names)
-        finished.append(Finished(constant, measure(constant, data.blocks(), data.loss), 0))
-    return _front(finished, sample.floor * sample.unit)
+    return finished
+
+
+def front_around(pick: Finished, finished: list[Finished], sample: Sample) -> tuple[list[Finished], int]:
+    """A formula stays if it beats all smaller ones. The pick stays in any case, at the cost of any that beat it."""
+    front: list[Finished] = []
+    for one in sorted(finished, key=lambda one: (one.formula.size, one.fit.loss)):
+        smaller = one.formula.size < pick.formula.size
+        if one is not pick and (one.formula.size == pick.formula.size or smaller == (one.fit.loss <= pick.fit.loss)):
+            continue
+        if not front or one is pick or (sample.floor * sample.unit < front[-1].fit.loss > one.fit.loss * (1 + 1e-9)):
+            front.append(one)
+    return front, next(place for place, one in enumerate(front) if one is pick)
 
 
 def _in_order(search: Search) -> list[Kept]:
@@ -71,16 +92,16 @@ def _in_order(search: Search) -> list[Kept]:
     return ranked[:_CONTENDERS] + [kept for _, kept in sorted((f"{i:08b}"[::-1], kept) for i, kept in enumerate(rest))]
 
 
-def _polished(search: Search, kept: Kept, rank: int, data: Data, names: tuple[str, ...], deadline: float) -> Finished:
+def _polished(
+    search: Search, kept: Kept, contends: bool, on_all: bool, data: Data, names: tuple[str, ...], deadline: float
+) -> Finished:
     sample, worker, admits = search.problem.sample, search.problem.worker(), search.problem.rules.admits
-    contends = rank < _CONTENDERS and search.score(kept) < search.score(search.ranked()[0]) + 20 * sample.price
     polished = Kept(*worker.polish(kept.model, contends))
     formula = Formula(search.written(polished), names)
-    if sample.partial:
+    if sample.partial and _rows_to_refit(formula, data, on_all, deadline) >= min(2 * sample.rows, data.count):
         loose = Formula(search.written(Kept(*worker.polish(kept.model, contends, True))), names)
-        rows = _rows_to_refit(loose, data, rank == 0, deadline)
-        if rows >= min(2 * sample.rows, data.count):
-            formula = _on_more_rows(formula, loose, data, rows)
+        rows = max(_rows_to_refit(loose, data, on_all, deadline), min(2 * sample.rows, data.count))
+        formula = _on_more_rows(formula, loose, data, rows)
     formula = shortened(formula, sample.head(), sample.rounding)
     if admits and not admits(formula.nodes):  # the polish took it over the edge
         polished, formula = kept, Formula(search.written(kept), names)
@@ -88,7 +109,7 @@ def _polished(search: Search, kept: Kept, rank: int, data: Data, names: tuple[st
     criterion = search.score(polished)
     if sample.partial:  # the sample's loss may have been luck
         criterion += math.log(max(fit.loss / sample.unit, sample.floor) / max(polished.loss, sample.floor))
-    elif sample.rows <= _FEW_ROWS and polished.loss > sample.floor and sample.loss.kind in ("squared", "relative"):
+    elif sample.rows <= FEW_ROWS and polished.loss > sample.floor and sample.loss.kind in ("squared", "relative"):
         criterion += _frailty(formula, sample)
     return Finished(formula, fit, criterion)
 
@@ -127,16 +148,3 @@ def _on_more_rows(snapped: Formula, loose: Formula, data: Data, rows: int) -> Fo
             return snapped
         candidates.append((loss * (1 + _CHI_SQUARE * len(formula.constants) / rows), formula))
     return min(candidates, key=lambda candidate: candidate[0])[1]
-
-
-def _front(finished: list[Finished], exact: float) -> tuple[list[Finished], int]:
-    """A formula stays if it beats all smaller ones. The pick stays in any case, at the cost of any that beat it."""
-    pick = min(finished, key=lambda one: one.criterion)
-    front: list[Finished] = []
-    for one in sorted(finished, key=lambda one: (one.formula.size, one.fit.loss)):
-        smaller = one.formula.size < pick.formula.size
-        if one is not pick and (one.formula.size == pick.formula.size or smaller == (one.fit.loss <= pick.fit.loss)):
-            continue
-        if not front or one is pick or (exact < front[-1].fit.loss > one.fit.loss * (1 + 1e-9)):
-            front.append(one)
-    return front, next(place for place, one in enumerate(front) if one is pick)

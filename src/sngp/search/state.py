@@ -15,7 +15,7 @@ import numpy as np
 from ..nodes import Node
 from ..operators import Operator
 from ..workers import Map
-from ._episodes import Worker
+from ._episodes import Worker, model_of
 from ._grammar import Grammar
 from .sample import Sample
 
@@ -112,6 +112,10 @@ class Search:
         self.problem = Problem(sample, self.problem.rules)
         self.front, self.episodes, self.exact_at = {}, [], math.inf
         self.adopt(formulas)
+
+    def visited(self) -> list[bytes]:
+        """The models of the front, and those at which the episodes stand."""
+        return [*(kept.model for kept in self.front.values()), *filter(None, map(model_of, self.episodes))]
 
     def written(self, kept: Kept) -> tuple[Node, ...]:
         return self.problem.worker().written(kept.model)
