@@ -20,22 +20,8 @@ from sngp.nodes import Apply, Constant, Variable
 from sngp.operators import OPERATORS
 
 ROWS, REPEATS = 15, 4
-#: The columns' units, and last the target's.
-UNITS = {
-    "van_der_waals": "K L/mol bar",
-    "carman_flow": "m 1 m^2",
-    "thin_lens": "m m m",
-    "projectile": "m rad m/s m",
-    "rocket": "m/s kg kg s m/s",
-    "pipe_wall": "W/m/K m K m m W",
-    "low_pass_gain": "1/s ohm F 1",
-    "beam_deflection": "N/m m m N*m^2 m",
-    "cart_pole_like": "rad m 1/s m/s^2 1/s^2",
-    "gravity_si": "kg kg m N",
-    "von_mises": "Pa Pa Pa Pa",
-    "log_mean_difference": "K K K",
-    "water_wave": "1/m m 1/s",
-}
+#: By law: the columns' units, and last the target's.
+UNITS = dict(csv.reader(Path(__file__).with_name("units.csv").read_text().splitlines()))
 
 
 def as_template(law: sngp.Formula) -> tuple[str, list[float]]:
@@ -78,11 +64,11 @@ def shapes(path: Path, seed: int, max_evals: int) -> None:
     """15 rows with 5% noise from the start of a one-column law's range; the error is on the rest of the range."""
     for share in (0.5, 0.3):
         errors = []
-        for _, _, _, _, X, y in problems(path, 0, seed):
+        for law, (*_, X, y) in enumerate(problems(path, 0, seed)):
             order = np.argsort(X[:, 0])
             x, y = X[order, 0], y[order]
             if X.shape[1] == 1 and len(set(np.sign(np.diff(y)))) == 1:
-                errors += [errors_outside(x, y, share, [seed, repeat], max_evals) for repeat in range(REPEATS)]
+                errors += [errors_outside(x, y, share, [seed, law, repeat], max_evals) for repeat in range(REPEATS)]
         capped = np.clip(np.nan_to_num(errors, nan=100), 0.01, 100)
         ratios = [np.divide(*average) for average in (capped.mean(0), np.median(capped, 0), gmean(capped))]
         print(
@@ -111,17 +97,19 @@ def units(path: Path, seed: int, max_evals: int) -> None:
         if name not in UNITS:
             continue
         given = dict(zip([*(f"x{j}" for j in range(X.shape[1])), "y"], UNITS[name].split(), strict=True))
-        runs.append([])
-        for option in (given, None):
-            started = time.process_time()
-            formula = sngp.fit(X, y, units=option, max_evals=4 * max_evals, random_state=seed).formula
-            runs[-1].append((time.process_time() - started, judge.judge(str(formula), law, *fresh, noisy=False)[0]))
-        print(f"{name}:", " with, ".join(f"{s:.3f} s{'' if hit else ' (missed)'}" for s, hit in runs[-1]), "without")
+        for repeat in range(REPEATS):
+            runs.append([])
+            for option in (given, None):
+                started = time.process_time()
+                found = sngp.fit(X, y, units=option, max_evals=4 * max_evals, random_state=REPEATS * seed + repeat)
+                seconds = time.process_time() - started
+                runs[-1].append((seconds, judge.judge(str(found.formula), law, *fresh, noisy=False)[0]))
+        print("{}: {:.3f} s with, {:.3f} s without".format(name, *np.mean(runs[-REPEATS:], axis=0)[:, 0]))
     seconds, hits = np.transpose(runs)
     print(
         f"units: {hits[0].sum():.0f} recovered with and {hits[1].sum():.0f} without, of {len(runs)}; time with over "
         f"without: {seconds[0].sum() / seconds[1].sum():.2f} in all, "
-        f"{np.exp(np.log(seconds[0] / seconds[1]).mean()):.2f} by the geometric mean"
+        f"{gmean(seconds[0] / seconds[1]):.2f} by the geometric mean"
     )
 
 

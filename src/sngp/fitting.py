@@ -86,7 +86,7 @@ def fit(
     searching: dict[str, Any] = {"max_size": max_size, "guesses": guesses, "costs": costs, "bans": bans}
     searching |= {"validation": validation, "warm_start": warm_start, "checkpoint": checkpoint}
     if template is None and bounds is not None:
-        raise ValueError("bounds are for the constants of a template, and there is none")
+        raise ValueError("bounds is for the constants of a template, and there is none")
     if not (isinstance(algorithm, str) and algorithm.lower() == "hybrid"):
         _refuse(_PUBLISHED, max_evals=max_evals, loss=loss, sigma=sigma, **searching)
         _refuse(_PUBLISHED, template=template, shape=shape, units=units)
@@ -151,7 +151,7 @@ def _earlier_results(warm_start: Result | None, checkpoint: str | os.PathLike[st
     if warm_start is not None and not isinstance(warm_start, Result):
         raise ValueError(f"warm_start must be the Result of an earlier fit, not {type(warm_start).__name__}")
     earlier = [] if warm_start is None else [warm_start]
-    if checkpoint is not None and os.path.exists(checkpoint):
+    if checkpoint is not None and os.path.exists(checkpoint) and os.path.getsize(checkpoint):
         earlier.append(Result.load(checkpoint))
     return earlier
 

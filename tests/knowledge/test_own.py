@@ -119,3 +119,9 @@ def test_a_compiled_loss_is_minimised():
 def test_a_faulty_loss_is_refused(loss, message):
     with pytest.raises(ValueError, match=message):
         fit(A, loss=loss)
+
+
+@pytest.mark.parametrize("cost", [-5, "a", np.nan])
+def test_an_operators_cost_is_checked(cost):
+    with pytest.raises(ValueError, match="the cost of 'soft' must be a number from 0"):
+        sngp.fit([1, 2, 3], [1, 2, 3], operators=["+", sngp.Operator.of(np.log1p, "soft", cost=cost)])

@@ -93,6 +93,24 @@ def test_every_formula_keeps_its_shape_past_the_data(options):
         assert formula(GRID).min() >= 0 and np.diff(formula(GRID)).max() <= 1e-15
 
 
+def test_a_shape_lowers_the_error_past_the_data():
+    errors = []
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        x = rng.uniform(0, 3, 15)
+        y = 4 * np.exp(-0.4 * x) + 0.12 * rng.standard_normal(15)
+        shapes = "falling on 0..10; positive", None
+        fits = [sngp.fit(x, y, shape=shape, max_evals=300_000, random_state=0) for shape in shapes]
+        errors.append([np.abs(fit.formula(GRID) - 4 * np.exp(-0.4 * GRID)).mean() for fit in fits])
+    declared, plain = np.nanmean(errors, axis=0)
+    assert declared < plain / 2
+
+
+def test_the_pick_past_the_data_does_not_depend_on_the_threads():
+    options = {"shape": "falling on 0..10; positive", "max_evals": 300_000, "random_state": 0}
+    assert sngp.fit(X, Y, **options).front == sngp.fit(X, Y, n_jobs=2, **options).front
+
+
 def test_bounds_that_exclude_the_data_give_the_nearest_constant_and_a_note():
     told = []
     result = sngp.fit(X, Y, shape=Shape(low=5, high=6), max_size=1, max_evals=50_000, callback=told.append)

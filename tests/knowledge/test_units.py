@@ -4,7 +4,7 @@ import pytest
 
 import sngp
 from sngp import Formula
-from sngp.knowledge.dimensions import carried
+from sngp.knowledge.dimensions import carried, made_consistent
 from sngp.knowledge.groups import monomials
 from sngp.knowledge.units import Units
 
@@ -64,6 +64,40 @@ def test_the_monomial_is_tried_before_any_search():
 def test_a_simple_number_may_carry_units():
     result = sngp.fit(X, 5 * X[:, 2] ** 2, names=NAMES, units=UNITS | {"y": "m"}, max_evals=500_000, random_state=0)
     assert [(one.value, one.unit) for one in result.constants] == [(5, "m/s^2")]
+
+
+@pytest.mark.parametrize(
+    ("law", "text", "units"),
+    [
+        (lambda m, t: 3 * np.exp(-t), "3*exp(-1*t)", ["1/s", "kg"]),
+        (lambda m, t: m * np.sin(t), "m*sin(1*t)", ["1/s"]),
+        (lambda m, t: m * np.log(t), "m*log(1*t)", ["1/s"]),
+        (lambda m, t: m + t, "m + 1*t", ["kg/s"]),
+    ],
+)
+def test_a_constant_with_units_may_be_one(law, text, units):
+    given = {"m": "kg", "t": "s", "y": "kg"}
+    result = sngp.fit(X[:, :2], law(*X.T[:2]), names=["m", "t"], units=given, max_evals=500_000, random_state=0)
+    assert str(result.formula) == text and [one.unit for one in result.constants] == units
+
+
+@pytest.mark.parametrize(
+    ("text", "ones"),
+    [("m*v**2", 0), ("m*v**2 + t", 1), ("m*v**2*sin(t + t*t/t)", 1), ("m", 1), ("max(m, v)*t**v", 4), ("pi", 1)],
+)
+def test_factors_of_one_make_any_formula_consistent_and_keep_its_value(text, ones):
+    units, formula = Units(UNITS, NAMES), Formula.parse(text, NAMES)
+    amended = Formula(made_consistent(formula.nodes, units, 60), NAMES)
+    assert carried(amended.nodes, units) is not None and amended.size == formula.size + 2 * ones
+    assert amended(X) == pytest.approx(formula(X))
+    assert (made_consistent(formula.nodes, units, formula.size) is None) == (ones > 0)
+
+
+@pytest.mark.parametrize("rules", [{"max_size": 4}, {"operators": "+ - sin exp"}, {"bans": {"sin": "*"}}])
+def test_a_factor_of_one_breaks_no_other_rule(rules):
+    options = {"names": NAMES, "units": UNITS, "max_evals": 100_000, "random_state": 0}
+    for formula, _ in sngp.fit(X, 3 * np.sin(X[:, 2]), **options, **rules).front:
+        assert "sin(1*" not in str(formula) and carried(formula.nodes, Units(UNITS, NAMES)) is not None
 
 
 def test_groups_are_pure_numbers_and_the_monomial_has_the_targets_units():

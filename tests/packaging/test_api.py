@@ -28,8 +28,6 @@ def test_the_page_lists_every_name_and_parameter():
 
 @pytest.mark.parametrize("name", [name for name, value in PUBLIC.items() if callable(value)])
 def test_every_name_has_a_docstring(name):
-    if name in ("tables.Report", "tables.Tally"):
-        pytest.xfail("Report and Tally.add have no docstring")
     value = PUBLIC[name]
     assert value.__doc__ and not value.__doc__.startswith(value.__name__ + "(")  # as a dataclass makes up
     members = [key for key, member in vars(value).items() if inspect.isroutine(member) or type(member) is property]

@@ -114,6 +114,11 @@ def test_a_process_killed_while_it_saves_leaves_the_last_checkpoint(table, tmp_p
     assert resumed.front[-1].loss <= first.front[-1].loss * (1 + 1e-6)
 
 
+def test_an_empty_file_starts_a_checkpoint(table, tmp_path):
+    (path := tmp_path / "run.json").touch()
+    assert fit(table, checkpoint=path).front == sngp.load(path).front
+
+
 def test_a_pickled_result_predicts_the_same_in_a_new_process(table):
     result = fit(table)
     script = "import pickle, sys; r, X = pickle.load(sys.stdin.buffer); sys.stdout.buffer.write(r.predict(X))"

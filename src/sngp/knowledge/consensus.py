@@ -57,7 +57,7 @@ class Consensus:
         sample, models = self.search.problem.sample, sorted(self.met.values(), key=self.search.score)
         if not (rivals := polish_all(self.search, models[:_RIVALS], data, names, None, deadline)):
             return []
-        points = np.random.default_rng(0).uniform(*self.box.T, (_POINTS, len(self.box)))
+        points = np.random.default_rng(0).uniform(self.box[:, 0], self.box[:, 1], (_POINTS, len(self.box)))
         values = np.array([Program(one.formula.nodes)(points) for one in rivals])
         criteria = np.array([one.criterion for one in rivals])
         with np.errstate(all="ignore"):

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from .._program import Program
 from ..formula import Formula
+from ..formula.graph import free_constants
 from ..nodes import Constant, Node
 from ..result import NamedConstant
 from ..search.data import Data
 from ..search.state import Rules
 from ..search.uncertainty import Uncertainty
 from . import shapes
-from .dimensions import carried
+from .dimensions import carried, made_consistent
 from .regions import regions
 from .units import Units
 
@@ -29,15 +31,16 @@ class Constraints:
         return vars(self) | {"_verdicts": {}}
 
     def added_to(self, rules: Rules) -> Rules:
-        return rules._replace(admits=self.admits, steers=bool(self.regions)) if self.regions or self.units else rules
+        if self.units is not None:
+            multiplies = "mul" in {one.name for one in rules.operators}.difference(*rules.bans)
+            amends = partial(made_consistent, units=self.units, max_size=rules.max_size if multiplies else 0)
+            rules = rules._replace(amends=amends)
+        return rules._replace(admits=self.admits) if self.regions else rules
 
     def admits(self, nodes: Sequence[Node]) -> bool:
-        """A quick test, which may let a formula pass that `objection` refuses."""
-        if self.regions:
-            program = Program(nodes)
-            if not all(region.seems_right(program) for region in self.regions):
-                return False
-        return self.units is None or carried(nodes, self.units) is not None
+        """A quick test of the shapes, which may let a formula pass that `objection` refuses."""
+        program = Program(nodes)
+        return all(region.seems_right(program) for region in self.regions)
 
     def holds(self, nodes: Sequence[Node]) -> bool:
         return self.objection(nodes) is None
@@ -64,7 +67,7 @@ class Constraints:
     ) -> tuple[NamedConstant, ...]:
         """The free constants, and then the fixed numbers that carry units."""
         numbers = {i: node for i, node in enumerate(formula.nodes) if isinstance(node, Constant)}
-        free, given = [i for i in numbers if numbers[i].free], self.units
+        free, given = list(free_constants(formula.nodes)), self.units
         units = [] if given is None else [(i, given.text(row)) for i, row in carried(formula.nodes, given) or ()]
         listed = [(i, dict(units).get(i, None if given is None else "")) for i in free]
         listed += [(i, unit) for i, unit in units if i not in free]

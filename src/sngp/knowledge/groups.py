@@ -6,6 +6,7 @@ import math
 import time
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import cached_property
 
 import numpy as np
 
@@ -19,8 +20,11 @@ from .dimensions import eliminate
 from .units import Units
 
 _ROWS, _MAX_COLUMNS = 2048, 64
-#: Work for each unit of the main search's, while the groups explain y about as well as it does, and otherwise.
-_AHEAD, _BEHIND = 3.0, 0.1
+_AHEAD, _BEHIND = 6.0, 0.1  # work for each unit of the main search's, while the groups are promising and otherwise
+_TRIAL = 30_000  # the work for which they are promising in any case
+_CLOSE = 1e-4  # of y's variance: a law with a constant that has units seldom lets the groups come so close
+_SHORT = 20  # the cost of an exact fit that is likely to be the law
+_TIDYING = 0.2  # the main search's persistence, once the groups have sought a smaller fit
 
 
 def monomials(units: Units) -> np.ndarray | None:
@@ -42,48 +46,62 @@ def monomials(units: Units) -> np.ndarray | None:
 class Groups:
     """Feeds the main search with what a search on the groups finds."""
 
-    def __init__(self, main: Search, units: Units) -> None:
-        self.main, self.search, self.seen = main, None, set[bytes]()
-        self.own_work, self.credit = 0.0, 0.0
-        powers = monomials(units) if len(units.rows) <= _MAX_COLUMNS else None
-        if powers is None:
-            return
+    def __init__(self, main: Search, powers: np.ndarray) -> None:
+        self.main, self.seen = main, set[bytes]()
+        self.counted, self.credit = 0.0, 0.0
         self.nodes: list[Node] = [Variable(column) for column in range(powers.shape[1])]
         self.places = [self._monomial(row) for row in powers]
+        X, y, *_ = main.problem.sample.head(_ROWS)
+        if _has_both_signs(Program(self.nodes)(X)) and not _has_both_signs(y):  # no group tells the monomial's sign
+            self.nodes.append(Apply(OPERATORS["abs"], (self.places[-1],)))
+            self.places[-1] += 1
         main.adopt([self._mapped([Constant(1.0, True)])])
-        X, y, roots, shares = main.problem.sample.head(_ROWS)
+
+    @classmethod
+    def of(cls, main: Search, units: Units) -> Groups | None:
+        powers = monomials(units) if len(units.rows) <= _MAX_COLUMNS else None
+        return None if powers is None else cls(main, powers)
+
+    @cached_property
+    def search(self) -> Search | None:
+        """Its rows are weighted so that its losses are mean squares of y's errors, as the main search's are."""
+        sample, rules = self.main.problem.sample, self.main.problem.rules
+        X, y, roots, _ = sample.head(_ROWS)
         *groups, scale = (Program(self.nodes[: place + 1])(X) for place in self.places)
         with np.errstate(all="ignore"):
             table = np.column_stack([*groups, y / scale, (roots * scale) ** 2])
         table = table[np.isfinite(table).all(1)]
-        if groups and len(table) > len(y) / 2 and main.problem.sample.loss.kind != "logistic":
-            try:
-                data = Data(table[:, :-2], table[:, -2], table[:, -1])
-            except ValueError:  # the quotient is too large or too small to square
-                return
-            self.unit = table[:, -1].mean() / shares.mean()
-            self.search = hybrid.start(data, main.seed, main.problem.rules._replace(admits=None))
+        if not groups or len(table) <= len(y) / 2 or sample.loss.kind == "logistic":
+            return None
+        try:
+            data = Data(table[:, :-2], table[:, -2], table[:, -1])
+        except ValueError:  # the quotient is too large or too small to square
+            return None
+        self.unit = table[:, -1].mean() / sample.head(_ROWS).shares.mean()
+        return hybrid.start(data, self.main.seed, rules._replace(admits=None, amends=None))
 
     def keep_pace(self, deadline: float, budget: float) -> None:
         """Catch up with the main search's last round. The work counts against its budget."""
-        main, search = self.main, self.search
-        if search is None or main.exact_cost < math.inf:
+        main = self.main
+        if main.exact_cost < math.inf or (search := self.search) is None or search.settled:
             return
-        self.credit += (main.work - self.own_work) * (_AHEAD if self._promising(search) else _BEHIND)
-        before, self.credit = search.work, min(self.credit, budget - main.work)
-        while search.work - before < self.credit and search.work < 1.5 * search.exact_at + 20_000:
-            if time.perf_counter() > deadline:
+        self.credit += (main.work - self.counted) * (_AHEAD if self._promising(search) else _BEHIND)
+        while not search.settled and main.work < budget and time.perf_counter() < deadline:
+            if self.credit <= 0 and search.exact_cost > _SHORT:
                 break
+            before = search.work
             search.advance(deadline=deadline)
-        self.credit -= search.work - before
-        self.own_work = main.work = main.work + search.work - before
+            self.credit, main.work = self.credit - (search.work - before), main.work + (search.work - before)
+        self.counted = main.work
         fresh = [kept for kept in search.ranked() if kept.model not in self.seen]
         self.seen.update(kept.model for kept in fresh)
         main.adopt([self._mapped(search.written(kept)) for kept in fresh])
+        if search.settled and main.exact_cost < math.inf:
+            main.persistence = _TIDYING
 
     def _promising(self, search: Search) -> bool:
-        """Both losses are mean squares of y's errors, up to the scale of the weights."""
-        return not self.main.history or search.history[-1][1] * self.unit < 2 * self.main.history[-1][1]
+        enough = max(2 * self.main.history[-1][1], _CLOSE * self.main.problem.sample.unit)
+        return search.work < _TRIAL or search.history[-1][1] * self.unit < enough
 
     def _mapped(self, nodes: Sequence[Node]) -> list[Node]:
         """A formula of the groups, times the monomial, as a formula of the columns."""
@@ -103,3 +121,7 @@ class Groups:
             power = Apply(OPERATORS["pow"], (column, product + 1))
             self.nodes += [Constant(float(powers[column])), power, Apply(OPERATORS["mul"], (product, product + 2))]
         return len(self.nodes) - 1
+
+
+def _has_both_signs(values: np.ndarray) -> bool:
+    return bool(values.min() < 0 < values.max())

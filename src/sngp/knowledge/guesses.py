@@ -19,7 +19,7 @@ from .templates import Template
 def offer(guesses: Any, search: Search, data: Data, constraints: Constraints, deadline: float) -> list[str]:
     """Offer each guess as it is written and with its numbers tuned. Returns a note on each that was left out."""
     rules, names, notes = search.problem.rules, constraints.names, []
-    lenient = Problem(search.problem.sample, rules._replace(admits=None)).worker()
+    lenient = Problem(search.problem.sample, rules._replace(admits=None, amends=None)).worker()
     for guess in guesses if isinstance(guesses, Iterable) and not isinstance(guesses, str) else [guesses]:
         if isinstance(guess, Formula):
             forms = [Formula(renamed(guess, names, "a guess"), names)]

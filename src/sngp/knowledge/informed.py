@@ -35,7 +35,7 @@ class InformedJob(Job):
         if not search.front:
             search.adopt([[Constant(level)]])
         self.notes = [] if self.guesses is None else offer(self.guesses, search, self.data, constraints, self.deadline)
-        self.groups = None if constraints.units is None else Groups(search, constraints.units)
+        self.groups = None if constraints.units is None else Groups.of(search, constraints.units)
         self.consensus = None if self.validation else Consensus.where_needed(search, constraints.regions)
         self._prune(search, 1)
 
@@ -49,7 +49,8 @@ class InformedJob(Job):
             self.groups.keep_pace(deadline, self.budget)
         if self.consensus is not None:
             self.consensus.gather()
-        self._prune(self.search, 1)
+        if self.constraints.regions:
+            self._prune(self.search, 1)
 
     def finished(self, deadline: float) -> tuple[list[Finished], int]:
         problem = self.search.problem

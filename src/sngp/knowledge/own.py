@@ -11,6 +11,7 @@ from .._program import Program
 from ..nodes import Apply, Variable
 from ..operators import SPELLINGS, Operator
 from ..search.data import Loss
+from .structure import checked_cost
 
 _TRIALS = np.concatenate([np.linspace(-0.97, 0.99, 16), -np.geomspace(1.1, 1e3, 16), np.geomspace(1e-3, 1e6, 32)])
 
@@ -23,6 +24,7 @@ def check_operator(operator: Operator) -> None:
         raise ValueError(f"the name {name!r} is built in; give your operator another: Operator.of(function, 'name')")
     if operator.arity not in (1, 2):
         raise ValueError(f"the operator {name!r} must take one or two operands, not {operator.arity!r}")
+    checked_cost(name, operator.cost)
     low, high = operator.domain
     first = np.linspace(low, high, len(_TRIALS)) if np.isfinite(high - low) else _TRIALS
     _try(operator, f"the operator {name!r}", np.array([first, np.roll(_TRIALS, 5)][: operator.arity]))

@@ -16,10 +16,13 @@ def priced(operators: tuple[Operator, ...], costs: Any) -> tuple[Operator, ...]:
     if not isinstance(costs, Mapping):
         raise ValueError(f"costs must map operators to numbers, such as {{'sin': 3}}, not {costs!r}")
     by_name = {_name(key, operators, "costs"): cost for key, cost in costs.items()}
-    for name, cost in by_name.items():
-        if not isinstance(cost, numbers.Real) or not 0 <= float(cost) <= _MAX_COST:
-            raise ValueError(f"the cost of {name!r} must be a number from 0 to {_MAX_COST}, not {cost!r}")
-    return tuple(replace(operator, cost=float(by_name.get(operator.name, operator.cost))) for operator in operators)
+    return tuple(replace(one, cost=checked_cost(one.name, by_name.get(one.name, one.cost))) for one in operators)
+
+
+def checked_cost(name: str, cost: Any) -> float:
+    if not isinstance(cost, numbers.Real) or not 0 <= float(cost) <= _MAX_COST:
+        raise ValueError(f"the cost of {name!r} must be a number from 0 to {_MAX_COST}, not {cost!r}")
+    return float(cost)
 
 
 def banned(operators: tuple[Operator, ...], bans: Any) -> tuple[tuple[str, str], ...]:

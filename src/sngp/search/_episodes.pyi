@@ -10,7 +10,7 @@ def model_of(episode: bytes) -> bytes: ...
 
 class Worker:
     def __init__(
-        self, grammar: Grammar, sample: Sample, admits: Callable[[tuple[Node, ...]], bool] | None, steers: bool
+        self, grammar: Grammar, sample: Sample, toll: Callable[[Sequence[Node]], float] | None, steers: bool
     ) -> None: ...
     def run(
         self, front: Mapping[int, _Kept], episode: bytes, seed: int, quota: float

@@ -22,6 +22,9 @@ from ._polish cimport polish
 from ._views cimport Style, Viewer
 from ._writer cimport read_nodes
 
+cdef enum:
+    LONGEST = 200  # the way to a short formula may lead through a long one
+
 # An episode under way. It may outlast a task.
 cdef struct Episode:
     bint refining
@@ -56,13 +59,13 @@ cdef class Worker:
     cdef Front front
     cdef Random* random
     cdef double level  # the constant from which an episode starts
-    cdef bint steers
+    cdef bint steers  # whether every step must pass the toll
     cdef Episode episode
     cdef Model current, candidate, donor
 
-    def __cinit__(self, Grammar grammar not None, sample, admits, bint steers):
+    def __cinit__(self, Grammar grammar not None, sample, toll, bint steers):
         self.grammar, self.judge = grammar, Judge(grammar, sample)
-        self.fitter, self.front = self.judge.fitter, Front(self.judge, admits)
+        self.fitter, self.front = self.judge.fitter, Front(self.judge, toll)
         self.steers = steers
         self.viewer = Viewer(self.fitter, sample)
         self.random, self.level = self.viewer.random, sample.centre or 1e-3 * sample.spread
@@ -91,9 +94,11 @@ cdef class Worker:
         """Tune formulas, given as nodes, on the sample, and return the changes that they make to the front."""
         cdef Model* model = &self.candidate
         self.front.load(front)
-        self.judge.reset()
         for nodes in formulas:
             if read_nodes(self.grammar, model, tuple(nodes)):
+                self.judge.writer.max_size = LONGEST
+                self.judge.regroup(model)
+                self.judge.reset()
                 self.front.offer(model, self.fitter.tune(model, self.judge.everything, 1e-6, 30, INFINITY))
         return self.front.changes()
 
@@ -172,7 +177,7 @@ cdef class Worker:
     cdef void enter(self) noexcept nogil:
         self.judge.window, self.judge.price = self.episode.window, self.episode.price
         self.judge.strictness, self.judge.rigour = 0 if self.episode.refining else 1.7, self.episode.rigour
-        self.judge.writer.max_size = 200  # the way to a short formula may lead through a long one
+        self.judge.writer.max_size = LONGEST
         self.fitter.weighting, self.viewer.style = self.episode.weighting, self.episode.style
 
     cdef Window window_of(self, double rows) noexcept nogil:
@@ -193,7 +198,7 @@ cdef class Worker:
             return
         if score <= episode.score + slack:
             score += self.judge.hazard(model, episode.window)
-        if score <= episode.score + slack and (not self.steers or self.front.admitted(model)):
+        if score <= episode.score + slack and (not self.steers or self.front.toll(model) < INFINITY):
             if score < episode.score - slack:
                 episode.stalled = 0
                 if loss <= self.fitter.floor:  # all that is left is to make it shorter

@@ -90,7 +90,8 @@ cdef class Fitter:
         cdef int i, kind, j = 0
         self.work += self.count * (0.1 + n / 256.0)
         for i in range(model.count):
-            item, slope = &model.items[i], &self.slope_memory[0, 0] + i * n
+            item = &model.items[i]
+            slope = &self.slope_memory[0, 0] + i * n
             if not (item.free or self.wanted[i]):
                 continue
             kind = model.items[item.parent].kind if i else SUM

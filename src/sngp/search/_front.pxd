@@ -9,7 +9,7 @@ cdef enum:
 
 # The best model whose cost, rounded up, is the slot's number.
 cdef struct Entry:
-    double merit  # hazard included; infinite in an empty slot
+    double merit  # hazard and toll included; infinite in an empty slot
     double loss
     double cost
     bint fresh  # found since `load`
@@ -25,14 +25,14 @@ cdef class Front:
     cdef Entry* entries
     cdef double lowest_loss
     cdef Model spare
-    cdef object admits, error
+    cdef object ask_toll, error
 
     cdef load(self, dict shared)
     cdef dict changes(self)
     # Raise what a user's operator, loss or check raised since the last call.
     cdef raise_pending(self)
-    # Whether the user's own check, if there is one, lets a model pass.
-    cdef bint admitted(self, const Model* model) noexcept nogil
+    # What the user's rules add to a model's cost: infinite if they refuse it.
+    cdef double toll(self, const Model* model) noexcept nogil
     # Keep a model if it beats all that cost no more. `loss` is that on the judge's window, with the weights in use.
     cdef void offer(self, const Model* model, double loss) noexcept nogil
     # Copy out an entry that is about the best at this price. False if there is none.

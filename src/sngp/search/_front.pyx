@@ -14,8 +14,8 @@ from ._model cimport copy, count_free
 
 @cython.final
 cdef class Front:
-    def __cinit__(self, Judge judge not None, admits):
-        self.judge, self.admits = judge, admits
+    def __cinit__(self, Judge judge not None, ask_toll):
+        self.judge, self.ask_toll = judge, ask_toll
         self.memory = np.zeros(SLOTS * sizeof(Entry), np.uint8)
         self.entries = <Entry*>&self.memory[0]
 
@@ -45,17 +45,17 @@ cdef class Front:
         if error is not None:
             raise error
 
-    cdef bint admitted(self, const Model* model) noexcept nogil:
-        if self.admits is None:
-            return True
+    cdef double toll(self, const Model* model) noexcept nogil:
+        if self.ask_toll is None:
+            return 0
         self.judge.fitter.spend(300)
         self.judge.writer.cost(model)
         with gil:
             try:
-                return self.error is None and self.admits(self.judge.writer.nodes())
+                return self.ask_toll(self.judge.writer.nodes()) if self.error is None else INFINITY
             except BaseException as error:
                 self.error = error
-                return False
+                return INFINITY
 
     cdef void offer(self, const Model* model, double loss) noexcept nogil:
         cdef double cost = self.judge.writer.cost(model), bar = INFINITY, merit
@@ -82,7 +82,9 @@ cdef class Front:
             merit = self.judge.merit(model, loss, everything)
         if merit < bar:
             merit += self.judge.hazard(model, everything)
-        if merit < bar and self.admitted(model):
+        if merit < bar:
+            merit += self.judge.base_price * self.toll(model)
+        if merit < bar:
             store(&self.entries[slot], model, merit, loss, cost)
             self.entries[slot].fresh, self.lowest_loss = True, min(self.lowest_loss, loss)
 

@@ -57,7 +57,9 @@ cdef class Judge:
         cdef Size row, half = self.probes.length // 2
         cdef int i, block
         for i in range(model.count):
-            item, parent, side[i] = &model.items[i], &model.items[max(model.items[i].parent, 0)], 0
+            item = &model.items[i]
+            parent = &model.items[max(item.parent, 0)]
+            side[i] = 0
             divides[i] = i and (is_call(parent, LOG) or (parent.kind == PRODUCT and item.k < 0) or (
                 divides[item.parent] and (parent.kind == PRODUCT or is_call(parent, ABS))))
             any_divides |= divides[i] or is_call(item, TAN)

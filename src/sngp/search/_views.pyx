@@ -79,7 +79,8 @@ cdef void choose_columns(Viewer viewer, const Model* model) noexcept nogil:
     cdef const Item* item
     cdef double lot
     while count < width < total:
-        item, tries = &model.items[below(viewer.random, model.count)], tries + 1
+        item = &model.items[below(viewer.random, model.count)]
+        tries += 1
         if tries < 3 * model.count and count < width - 4:
             if item.kind != VARIABLE:
                 continue

@@ -160,7 +160,7 @@ cdef int term(Writer w, int i, double k) noexcept nogil:
 
 cdef Fraction factors(Writer w, int product, Fraction fraction) noexcept nogil:
     """Multiply a fraction by a product. Factors with one fixed exponent share it: (a·b/c)²."""
-    cdef const Item* items = w.model.items
+    cdef const Item* items = &w.model.items[0]
     cdef int i = items[product].child, j, part
     cdef Fraction group
     cdef double k
@@ -194,7 +194,7 @@ cdef inline bint shares_exponent(const Item* a, const Item* b) noexcept nogil:
 
 
 cdef int value(Writer w, int i) noexcept nogil:
-    cdef const Item* items = w.model.items
+    cdef const Item* items = &w.model.items[0]
     cdef int first = items[i].child, child = first, total
     if items[i].kind == VARIABLE:
         return put(w, Step(COLUMN, 0, 0, items[i].index, 0, 1, 1, 0))

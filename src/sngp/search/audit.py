@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -23,7 +24,7 @@ class Audit:
         self.search, self.data = search, data
         self.robust = data.loss.kind in ("absolute", "huber")
         self.due = search.work + data.count  # a pass over the data then costs a small share of the work so far
-        self.reference: list[tuple[tuple[Node, ...], float]] = []
+        self.reference: list[tuple[Sequence[Node], float]] = []
 
     def after_round(self) -> None:
         search, sample = self.search, self.search.problem.sample

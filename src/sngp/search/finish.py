@@ -95,7 +95,7 @@ def _in_order(search: Search) -> list[Kept]:
 def _polished(
     search: Search, kept: Kept, contends: bool, on_all: bool, data: Data, names: tuple[str, ...], deadline: float
 ) -> Finished:
-    sample, worker, admits = search.problem.sample, search.problem.worker(), search.problem.rules.admits
+    sample, worker, rules = search.problem.sample, search.problem.worker(), search.problem.rules
     polished = Kept(*worker.polish(kept.model, contends))
     formula = Formula(search.written(polished), names)
     if sample.partial and _rows_to_refit(formula, data, on_all, deadline) >= min(2 * sample.rows, data.count):
@@ -103,10 +103,10 @@ def _polished(
         rows = max(_rows_to_refit(loose, data, on_all, deadline), min(2 * sample.rows, data.count))
         formula = _on_more_rows(formula, loose, data, rows)
     formula = shortened(formula, sample.head(), sample.rounding)
-    if admits and not admits(formula.nodes):  # the polish took it over the edge
-        polished, formula = kept, Formula(search.written(kept), names)
+    criterion = search.score(polished) + sample.price * rules.toll(worker.written(polished.model))
+    if criterion == math.inf or (rules.admits and not rules.admits(formula.nodes)):  # polished over the edge
+        polished, formula, criterion = kept, Formula(search.written(kept), names), search.score(kept)
     fit = measure(formula, data.blocks(), data.loss)
-    criterion = search.score(polished)
     if sample.partial:  # the sample's loss may have been luck
         criterion += math.log(max(fit.loss / sample.unit, sample.floor) / max(polished.loss, sample.floor))
     elif sample.rows <= FEW_ROWS and polished.loss > sample.floor and sample.loss.kind in ("squared", "relative"):

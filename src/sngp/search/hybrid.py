@@ -60,7 +60,7 @@ def run(
                 now = time.perf_counter()
                 end = deadline - min(polish_seconds(search, data), 0.4 * (deadline - started))
                 reason = "max_time" if now >= end else "budget" if search.work >= last else None
-                if search.exact_cost < math.inf and (reason or search.work >= _enough(search)) and audit.confirms():
+                if search.exact_cost < math.inf and (reason or search.settled) and audit.confirms():
                     return "exact"
                 if reason:
                     return reason
@@ -73,9 +73,3 @@ def run(
         return "interrupted"
     finally:
         audit.close()
-
-
-def _enough(search: Search) -> float:
-    """After an exact fit the search goes on for a smaller one: the longer, the larger the fit is."""
-    cost = search.exact_cost
-    return 0 if cost <= 2.5 else 1.5 * search.exact_at + 100 * cost**3

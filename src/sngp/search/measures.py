@@ -10,6 +10,7 @@ import numpy as np
 
 from .._program import Program
 from ..formula import Formula
+from ..formula.graph import free_constants
 from ..nodes import Constant
 from .data import Loss, Rows
 
@@ -48,7 +49,7 @@ class Derivatives:
     def __init__(self, formula: Formula) -> None:
         nodes = formula.nodes
         self.units = np.array([value or 1.0 for value in formula.constants])
-        free = [(i, node.value) for i, node in enumerate(nodes) if isinstance(node, Constant) and node.free]
+        free = free_constants(nodes).items()
         moved = [(*nodes[:i], Constant(value + 1e-8 * (value or 1)), *nodes[i + 1 :]) for i, value in free]
         self._programs = [Program(variant) for variant in (nodes, *moved)]
 

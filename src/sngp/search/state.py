@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..formula.graph import tree_size
 from ..nodes import Node
 from ..operators import Operator
 from ..workers import Map
@@ -24,6 +25,7 @@ from .sample import Sample
 _GROWTH = 0.1
 _TASKS = (8, 512)
 _QUOTA = (2_000, 250_000)
+_ADDED_NODE = 1.25  # a product with a fixed 1 costs more than one with a free constant
 
 
 class Kept(NamedTuple):
@@ -42,10 +44,17 @@ class Rules(NamedTuple):
     max_size: int
     #: (outer, inner) pairs of operators' names: the inner may not stand inside the outer.
     bans: tuple[tuple[str, str], ...] = ()
-    #: Asked, with the GIL, about each model that is good enough to keep.
-    admits: Callable[[tuple[Node, ...]], bool] | None = None
-    #: Whether episodes must obey `admits` at every step, and not just in what they give to the front.
-    steers: bool = False
+    #: Asked, with the GIL, about each step of an episode and each model that is good enough to keep.
+    admits: Callable[[Sequence[Node]], bool] | None = None
+    #: Adds what a formula needs before it may be shown, without changing its value; None if that cannot be done.
+    amends: Callable[[Sequence[Node]], Sequence[Node] | None] | None = None
+
+    def toll(self, nodes: Sequence[Node]) -> float:
+        """What the amendments add to a formula's cost; infinite if it is not admitted."""
+        amended = self.amends(nodes) if self.amends else nodes
+        if amended is None or (self.admits and not self.admits(amended)):
+            return math.inf
+        return 0 if amended is nodes else _ADDED_NODE * (tree_size(amended) - tree_size(nodes))
 
 
 @dataclass
@@ -59,8 +68,10 @@ class Problem:
     def worker(self) -> Worker:
         """This thread's scratch."""
         if not hasattr(self._threads, "worker"):
-            grammar = Grammar(self.rules.operators, self.rules.bans, self.sample.positive, self.rules.max_size)
-            self._threads.worker = Worker(grammar, self.sample, self.rules.admits, self.rules.steers)
+            rules = self.rules
+            grammar = Grammar(rules.operators, rules.bans, self.sample.positive, rules.max_size)
+            toll = rules.toll if rules.admits or rules.amends else None
+            self._threads.worker = Worker(grammar, self.sample, toll, steers=bool(rules.admits))
         return self._threads.worker
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -86,6 +97,8 @@ class Search:
     history: list[tuple[int, float]] = field(default_factory=list)
     #: The work at which the smallest exact model was found.
     exact_at: float = math.inf
+    #: A factor on the work that is then spent on seeking a smaller one.
+    persistence: float = 1.0
 
     def adopt(self, formulas: Iterable[Sequence[Node]]) -> None:
         """Tune formulas on this search's rows, and offer them to the front."""
@@ -117,8 +130,9 @@ class Search:
         """The models of the front, and those at which the episodes stand."""
         return [*(kept.model for kept in self.front.values()), *filter(None, map(model_of, self.episodes))]
 
-    def written(self, kept: Kept) -> tuple[Node, ...]:
-        return self.problem.worker().written(kept.model)
+    def written(self, kept: Kept) -> Sequence[Node]:
+        nodes, amends = self.problem.worker().written(kept.model), self.problem.rules.amends
+        return (amends and amends(nodes)) or nodes
 
     def score(self, kept: Kept) -> float:
         """What the pick minimises."""
@@ -137,6 +151,12 @@ class Search:
         """The cost of the smallest model that fits exactly."""
         floor = self.problem.sample.floor
         return min((kept.cost for kept in self.front.values() if kept.loss <= floor), default=math.inf)
+
+    @property
+    def settled(self) -> bool:
+        """After an exact fit the search goes on for a smaller one: the longer, the larger the fit is."""
+        cost = self.exact_cost
+        return cost <= 2.5 or self.work >= self.exact_at + self.persistence * (0.5 * self.exact_at + 100 * cost**3)
 
     def _merge(self, changes: dict[int, tuple[Any, ...]]) -> None:
         for slot, values in changes.items():

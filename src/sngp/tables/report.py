@@ -24,6 +24,7 @@ class Tally:
     examples: list[str] = field(default_factory=list)
 
     def add(self, example: str) -> None:
+        """Count one more."""
         self.extend(1, [example])
 
     def extend(self, count: int, examples: Iterable[str]) -> None:
@@ -41,6 +42,8 @@ class Tally:
 
 @dataclass
 class Report:
+    """What a reader left out of a file, and what it chose for the user."""
+
     #: Choices made for the user, such as the sheet.
     remarks: list[str] = field(default_factory=list)
     #: Columns left out, each with the reason.
