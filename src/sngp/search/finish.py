@@ -7,9 +7,9 @@ import time
 from typing import NamedTuple
 
 from ..formula import Formula
-from ..nodes import Constant
+from ..nodes import Apply, Constant
 from .data import Data
-from .measures import Fit, frailty, measure, refitted, shortened
+from .measures import Fit, frailty, measure, refit, shortened
 from .sample import Sample
 from .state import Kept, Search
 
@@ -99,7 +99,9 @@ def _polished(
     polished = Kept(*worker.polish(kept.model, contends))
     formula = Formula(search.written(polished), names)
     if sample.partial and _rows_to_refit(formula, data, on_all, deadline) >= min(2 * sample.rows, data.count):
-        loose = Formula(search.written(Kept(*worker.polish(kept.model, contends, True))), names)
+        loose = formula
+        if _has_simple_numbers(formula):
+            loose = Formula(search.written(Kept(*worker.polish(kept.model, contends, True))), names)
         rows = max(_rows_to_refit(loose, data, on_all, deadline), min(2 * sample.rows, data.count))
         formula = _on_more_rows(formula, loose, data, rows)
     formula = shortened(formula, sample.head(), sample.rounding)
@@ -121,7 +123,15 @@ def _frailty(formula: Formula, sample: Sample) -> float:
     if not (plain and sample.may_be_relative):
         return plain
     rows = rows._replace(roots=rows.roots / abs(rows.y))
-    return min(plain, frailty(refitted(formula, [rows], sample.loss), rows))
+    return min(plain, frailty(refit(formula, [rows], sample.loss).formula, rows))
+
+
+def _has_simple_numbers(formula: Formula) -> bool:
+    """Other than exponents and ±1."""
+    nodes = formula.nodes
+    powers = {one.operands[1] for one in nodes if isinstance(one, Apply) and one.operator.name in ("pow", "powi")}
+    others = [one for position, one in enumerate(nodes) if isinstance(one, Constant) and position not in powers]
+    return any(not one.free and abs(one.value) != 1 for one in others)
 
 
 def _rows_to_refit(formula: Formula, data: Data, on_all: bool, deadline: float) -> int:
@@ -140,11 +150,12 @@ def _on_more_rows(snapped: Formula, loose: Formula, data: Data, rows: int) -> Fo
     """Refit a formula. If these rows refute the simple numbers that the sample allowed, they are left free."""
     candidates = []
     for start in (snapped, loose) if len(loose.constants) > len(snapped.constants) else (snapped,):
-        formula = start
-        for _ in range(_steps(data)):
-            formula = refitted(formula, data.blocks(rows), data.loss)
+        steps = [refit(start, data.blocks(rows), data.loss)]
+        while len(steps) < _steps(data) and steps[-1].promise * rows > 1:  # still beyond the constants' errors
+            steps.append(refit(steps[-1].formula, data.blocks(rows), data.loss))
+        formula = steps[-1].formula
         loss = measure(formula, data.blocks(rows), data.loss).loss
-        if not loss <= 1.001 * measure(start, data.blocks(rows), data.loss).loss:  # the step has overshot
+        if not loss <= 1.001 * steps[0].before:  # the step has overshot
             return snapped
         candidates.append((loss * (1 + _CHI_SQUARE * len(formula.constants) / rows), formula))
     return min(candidates, key=lambda candidate: candidate[0])[1]

@@ -55,9 +55,12 @@ class Derivatives:
 
     def __call__(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         values = np.array([program(X) for program in self._programs])
+        slopes = values[1:]
         with np.errstate(all="ignore"):
-            slopes = (values[1:] - values[0]) / 1e-8
-        return values[0], np.where(np.isfinite(slopes), slopes, 0)
+            slopes -= values[0]
+            slopes *= 1e8
+        slopes[~np.isfinite(slopes)] = 0
+        return values[0], slopes
 
 
 def inverse(normal: np.ndarray) -> np.ndarray:
@@ -79,19 +82,29 @@ def frailty(formula: Formula, rows: Rows) -> float:
         return float(np.log(growth)) if growth > 1 else 0.0
 
 
+class Refit(NamedTuple):
+    formula: Formula
+    #: The mean loss before the step, and the share of it that the step should gain.
+    before: float
+    promise: float
+
+
 @np.errstate(all="ignore")
-def refitted(formula: Formula, blocks: Iterable[Rows], loss: Loss) -> Formula:
+def refit(formula: Formula, blocks: Iterable[Rows], loss: Loss) -> Refit:
     """One Gauss-Newton step, which is enough for constants that were tuned on a sample of these rows."""
     derivatives, compiled, count = Derivatives(formula), loss.compiled(), len(formula.constants)
-    normal, gradient = np.zeros((count, count)), np.zeros(count)
-    for X, y, roots, _ in blocks if count else ():
+    normal, gradient, sums = np.zeros((count, count)), np.zeros(count), np.zeros(2)
+    for X, y, roots, shares in blocks:
         predicted, slopes = derivatives(X)
-        _, residuals, weights = compiled.rows(predicted, y, roots)
+        total, residuals, weights = compiled.rows(predicted, y, roots)
+        sums += total, shares.sum()
         slopes *= weights
         normal += slopes @ slopes.T
         gradient += slopes @ residuals
-    constants = formula.constants + derivatives.units * (inverse(normal) @ gradient)
-    return formula.with_constants(constants.tolist()) if np.isfinite(constants).all() else formula
+    step = inverse(normal) @ gradient
+    constants = formula.constants + derivatives.units * step
+    moved = formula.with_constants(constants.tolist()) if np.isfinite(constants).all() else formula
+    return Refit(moved, sums[0] / sums[1], step @ gradient / sums[0])
 
 
 def shortened(formula: Formula, rows: Rows, rounding: float = 0.0) -> Formula:
