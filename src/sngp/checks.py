@@ -83,6 +83,8 @@ def real_numbers(name: str, values: Any) -> np.ndarray:
         distinct_names(values.columns)
         return np.transpose([real_numbers(f"column {label!r} of {name}", values[label]) for label in values.columns])
     try:
+        if getattr(getattr(values, "dtype", None), "is_temporal", bool)():  # early Polars crashes on converting these
+            raise TypeError(f"its type is {values.dtype}")
         array = np.asarray(values)
         if array.dtype.kind in "cmM":  # NumPy would convert these, to something else
             raise TypeError(f"its type is {array.dtype}")
