@@ -72,7 +72,7 @@ def fit(
     :param guesses: Formulas from which the search starts. The result's notes tell of any that was left out.
     :param shape: What every formula must obey, such as ``"rising in x on 0..10; positive"``.
     :param units: Each column's unit, and the target's under "y". Only consistent formulas are returned.
-    :param costs: What an operator adds to a formula's complexity, such as ``{"sin": 3}``. The default is 1.
+    :param costs: What an operator adds to a formula's complexity, such as ``{"sin": 3}``. The defaults are 1 to 3.5.
     :param bans: The operators that may not stand inside another, such as ``{"exp": ["exp", "log"]}``.
     :param names: The columns' names. By default a frame's own, or else x0, x1 and so on.
     :param n_jobs: Threads; -1 uses all cores.

@@ -125,3 +125,9 @@ def test_a_faulty_loss_is_refused(loss, message):
 def test_an_operators_cost_is_checked(cost):
     with pytest.raises(ValueError, match="the cost of 'soft' must be a number from 0"):
         sngp.fit([1, 2, 3], [1, 2, 3], operators=["+", sngp.Operator.of(np.log1p, "soft", cost=cost)])
+
+
+def test_costs_and_bans_take_the_function_itself():
+    x, options = np.linspace(0.1, 2, 30), {"max_evals": 100_000, "random_state": 0}
+    result = sngp.fit(x, np.sinh(np.sinh(x)), operators=["+ *", np.sinh], bans={np.sinh: [np.sinh]}, **options)
+    assert "sinh(sinh" not in str(result.formula) and result.r2 > 0.9

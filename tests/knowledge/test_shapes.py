@@ -58,6 +58,9 @@ def test_intervals_hold_every_value_and_slope(operator):
         ("x*z/(x + z)", "rising in x on x 0..10, z 1..5"),
         ("max(x, 0.5) + abs(x)", "rising in x on 0..1"),
         ("z", "falling in x"),
+        ("7/(2/x + 1)", "rising in x on 0..25; between 0 and 7"),
+        ("1/(3/x**2.7 + 1)", "rising in x on 0..25"),
+        ("z*exp(-1/x)", "rising in x; positive"),
     ],
 )
 def test_true_shapes_are_proved(text, shape):
@@ -77,6 +80,17 @@ def test_true_shapes_are_proved(text, shape):
 )
 def test_faults_between_the_grid_points_are_caught(text, shape):
     assert "cannot be shown" in objection(text, shape)
+
+
+@pytest.mark.parametrize("text", ["log(x)", "1/x", "x/(x + z)", "x*log(x)"])
+def test_a_formula_must_be_finite_where_a_range_ends_at_zero(text):
+    assert objection(text, "below 1e99 on x 0..1, z 0..1") is not None
+
+
+def test_a_saturating_law_is_found_on_a_range_from_zero():
+    x = np.linspace(0.2, 20, 200)
+    result = sngp.fit(x, 100 * x**2 / (4 + x**2), shape="rising on 0..25", max_evals=1_000_000, random_state=0)
+    assert result.stop_reason == "exact" and result.predict([0, 2]) == pytest.approx([0, 50])
 
 
 def test_a_users_operator_is_checked_on_a_dense_grid():
@@ -106,6 +120,19 @@ def test_a_shape_lowers_the_error_past_the_data():
     assert declared < plain / 2
 
 
+def test_the_pick_past_the_data_still_fits_them():
+    x = np.linspace(0.5, 5, 6)
+    for seed in range(8):
+        y = 2.3 * x + 1.4 + 0.35 * np.random.default_rng(seed).normal(size=6)
+        assert sngp.fit(x, y, shape="rising on 0..20", max_evals=200_000, random_state=seed).r2 > 0.85
+
+
+def test_the_history_forgets_formulas_that_could_not_be_proved():
+    x = np.linspace(0.4, 1, 200)
+    result = sngp.fit(x, 1 / (x - 0.3333) ** 2, shape="positive on 0.1..1", max_evals=300_000, random_state=0)
+    assert result.history[-1][1] > 1e-12
+
+
 def test_the_pick_past_the_data_does_not_depend_on_the_threads():
     options = {"shape": "falling on 0..10; positive", "max_evals": 300_000, "random_state": 0}
     assert sngp.fit(X, Y, **options).front == sngp.fit(X, Y, n_jobs=2, **options).front
@@ -114,7 +141,7 @@ def test_the_pick_past_the_data_does_not_depend_on_the_threads():
 def test_bounds_that_exclude_the_data_give_the_nearest_constant_and_a_note():
     told = []
     result = sngp.fit(X, Y, shape=Shape(low=5, high=6), max_size=1, max_evals=50_000, callback=told.append)
-    assert str(result.formula) == "5" == str(told[0].formula) and "No formula was found" in result.notes[0]
+    assert str(result.formula) == "5" == str(told[0].formula) and "found no formula that complies" in result.notes[0]
 
 
 def test_it_says_so_when_nothing_complies():

@@ -77,7 +77,8 @@ def test_a_simple_number_may_carry_units():
 )
 def test_a_constant_with_units_may_be_one(law, text, units):
     given = {"m": "kg", "t": "s", "y": "kg"}
-    result = sngp.fit(X[:, :2], law(*X.T[:2]), names=["m", "t"], units=given, max_evals=500_000, random_state=0)
+    options = {"units": given, "bans": {"cos": "*"}, "max_evals": 500_000, "random_state": 0}
+    result = sngp.fit(X[:, :2], law(*X.T[:2]), names=["m", "t"], **options)
     assert str(result.formula) == text and [one.unit for one in result.constants] == units
 
 
@@ -87,10 +88,9 @@ def test_a_constant_with_units_may_be_one(law, text, units):
 )
 def test_factors_of_one_make_any_formula_consistent_and_keep_its_value(text, ones):
     units, formula = Units(UNITS, NAMES), Formula.parse(text, NAMES)
-    amended = Formula(made_consistent(formula.nodes, units, 60), NAMES)
+    amended = Formula(made_consistent(formula.nodes, units), NAMES)
     assert carried(amended.nodes, units) is not None and amended.size == formula.size + 2 * ones
     assert amended(X) == pytest.approx(formula(X))
-    assert (made_consistent(formula.nodes, units, formula.size) is None) == (ones > 0)
 
 
 @pytest.mark.parametrize("rules", [{"max_size": 4}, {"operators": "+ - sin exp"}, {"bans": {"sin": "*"}}])
@@ -98,6 +98,11 @@ def test_a_factor_of_one_breaks_no_other_rule(rules):
     options = {"names": NAMES, "units": UNITS, "max_evals": 100_000, "random_state": 0}
     for formula, _ in sngp.fit(X, 3 * np.sin(X[:, 2]), **options, **rules).front:
         assert "sin(1*" not in str(formula) and carried(formula.nodes, Units(UNITS, NAMES)) is not None
+
+
+def test_a_factor_of_one_hides_no_feature():
+    transformer = sngp.SNGPTransformer(units={"x0": "m", "x1": "m", "y": "kg"}, max_evals=100_000, random_state=0)
+    assert sorted(transformer.fit(X[:, :2], X[:, :2].sum(1)).get_feature_names_out()) == ["x0", "x1"]
 
 
 def test_groups_are_pure_numbers_and_the_monomial_has_the_targets_units():

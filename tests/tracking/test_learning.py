@@ -108,7 +108,6 @@ def test_memory_is_bounded(source, monkeypatch):
     assert np.shape(state["batches"]) == (16, 200, 4)
 
 
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")  # of old Matplotlib with new pyparsing
 def test_the_pendulum(monkeypatch, tmp_path):
     monkeypatch.setattr("sys.argv", ["pendulum.py", str(tmp_path / "course.png")])
     tracker = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "pendulum.py"))["tracker"]

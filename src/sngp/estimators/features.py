@@ -9,10 +9,11 @@ import numpy as np
 from .._program import Program
 from ..formula import Formula
 from ..formula.graph import builtin
-from ..nodes import Apply, Variable
+from ..nodes import Apply, Constant, Variable
 from ..result import Result
 
 _MAX_CORRELATION = 0.99
+_ONES = Constant(1.0), Constant(-1.0)  # which only carry units
 
 
 def terms(formula: Formula) -> list[Formula]:
@@ -22,6 +23,8 @@ def terms(formula: Formula) -> list[Formula]:
         node = formula.nodes[position := waiting.pop()]
         if isinstance(node, Apply) and builtin(node.operator) in ("add", "sub", "neg"):
             waiting += reversed(node.operands)
+        elif isinstance(node, Apply) and builtin(node.operator) == "mul" and formula.nodes[node.operands[0]] in _ONES:
+            waiting.append(node.operands[1])
         else:
             found.append(_part(formula, position))
     return [term for term in dict.fromkeys(found) if term.variables]

@@ -21,11 +21,12 @@ _REACH = 0.1  # past the rows, as a share of their range
 _DISCOUNT = 0.5  # on the price of size, so that the search meets more kinds of curve
 _RIVALS, _POINTS = 64, 256
 _TEMPERATURE = 4  # the search meets few of the formulas that fit, so each stands for many
+_REFUTED = 12  # a formula that is this much worse than the best, in chi-square, is not picked
 _NEARLY = 1.1  # of distances within this factor of the least, the likeliest formula wins
 
 
 class Consensus:
-    """Remembers the complying models that a search meets."""
+    """Lowers a search's price of size, and remembers the complying models that it then meets."""
 
     def __init__(self, search: Search, box: np.ndarray) -> None:
         self.search, self.box = search, box
@@ -46,11 +47,10 @@ class Consensus:
 
     def gather(self) -> None:
         worker = self.search.problem.worker()
-        for model in self.search.visited():
-            for *_, tuned in worker.adopt({}, [worker.written(model)]).values():
-                kept = Kept(*worker.polish(tuned, False))
-                rival = self.met.setdefault(round(kept.merit, 3), kept)
-                self.met[round(kept.merit, 3)] = min(rival, kept, key=lambda one: one.cost)
+        for tuned in self.search.tuned(map(worker.written, self.search.visited())):
+            kept = Kept(*worker.polish(tuned.model, False))
+            rival = self.met.setdefault(round(kept.merit, 3), kept)
+            self.met[round(kept.merit, 3)] = min(rival, kept, key=lambda one: one.cost)
 
     def ranked(self, data: Data, names: tuple[str, ...], deadline: float) -> list[Finished]:
         """The nearest to the others first. A distance counts against the other's spread, or wild ones would decide."""
@@ -60,9 +60,10 @@ class Consensus:
         points = np.random.default_rng(0).uniform(self.box[:, 0], self.box[:, 1], (_POINTS, len(self.box)))
         values = np.array([Program(one.formula.nodes)(points) for one in rivals])
         criteria = np.array([one.criterion for one in rivals])
+        chi_squares = (criteria - criteria.min()) * sample.rows
         with np.errstate(all="ignore"):
-            weights = np.exp((criteria.min() - criteria) * sample.rows / 2 / _TEMPERATURE)
-            weights /= np.hypot(values.std(1), 0.3 * sample.spread)
+            weights = np.exp(-chi_squares / 2 / _TEMPERATURE) / np.hypot(values.std(1), sample.spread)
             distances = np.array([np.nansum(weights * np.linalg.norm(values - row, axis=1)) for row in values])
-        distances[~np.isfinite(values).all(1)] = np.inf
-        return [rivals[i] for i in np.lexsort((criteria, np.maximum(distances, _NEARLY * distances.min())))]
+        distances[(chi_squares > _REFUTED) | ~np.isfinite(values).all(1)] = np.inf
+        at_full_price = criteria + sample.price * np.array([one.formula.size for one in rivals])
+        return [rivals[i] for i in np.lexsort((at_full_price, np.maximum(distances, _NEARLY * distances.min())))]

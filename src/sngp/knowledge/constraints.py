@@ -17,6 +17,7 @@ from ..search.uncertainty import Uncertainty
 from . import shapes
 from .dimensions import carried, made_consistent
 from .regions import regions
+from .structure import broken_rule
 from .units import Units
 
 
@@ -32,9 +33,7 @@ class Constraints:
 
     def added_to(self, rules: Rules) -> Rules:
         if self.units is not None:
-            multiplies = "mul" in {one.name for one in rules.operators}.difference(*rules.bans)
-            amends = partial(made_consistent, units=self.units, max_size=rules.max_size if multiplies else 0)
-            rules = rules._replace(amends=amends)
+            rules = rules._replace(amends=partial(_amended, self.units, rules))
         return rules._replace(admits=self.admits) if self.regions else rules
 
     def admits(self, nodes: Sequence[Node]) -> bool:
@@ -74,3 +73,8 @@ class Constraints:
         labels = {i: name if name.isprintable() else repr(name) for i, name in zip(free, names, strict=False)}
         errors = dict(zip(free, uncertainty.standard_errors if uncertainty else (), strict=False))
         return tuple(NamedConstant(labels.get(i), numbers[i].value, errors.get(i), unit) for i, unit in listed)
+
+
+def _amended(units: Units, rules: Rules, nodes: Sequence[Node]) -> Sequence[Node] | None:
+    amended = made_consistent(nodes, units)
+    return amended if amended is nodes or (amended and not broken_rule(amended, rules)) else None

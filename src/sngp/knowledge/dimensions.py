@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._program import Program
-from ..formula.graph import free_constants, tidy, tree_size
+from ..formula.graph import free_constants, tidy
 from ..nodes import Apply, Constant, Node, Variable
 from ..operators import OPERATORS
 from .units import Units
@@ -44,7 +44,7 @@ def carried(nodes: Sequence[Node], units: Units) -> list[tuple[int, np.ndarray]]
     return [(numbers[column], -matrix[row, count:]) for row, column in enumerate(pivots) if needed[row]]
 
 
-def made_consistent(nodes: Sequence[Node], units: Units, max_size: int) -> Sequence[Node] | None:
+def made_consistent(nodes: Sequence[Node], units: Units) -> Sequence[Node] | None:
     """With a factor of 1 wherever a unit must be carried and no number can: exp(-t) becomes exp(-1*t)."""
     spots = [(len(nodes), 0)] + [
         (position, slot)
@@ -53,8 +53,9 @@ def made_consistent(nodes: Sequence[Node], units: Units, max_size: int) -> Seque
         for slot in range(len(node.operands))
     ]
     numbers, matrix = _equations(nodes, units, spots)
-    rest = matrix[len(eliminate(matrix, len(numbers))) :, len(numbers) :]
-    effects, left, chosen = rest[:, : len(spots)], rest[:, len(spots) :][:, : units.rank + 1], set()
+    unsettled = matrix[len(eliminate(matrix, len(numbers))) :]
+    _, effects, left, _ = np.hsplit(unsettled, np.cumsum([len(numbers), len(spots), units.rank + 1]))
+    chosen = set()
     while np.linalg.norm(left) > _ZERO:  # each time, the factor that settles the most
         sizes = np.linalg.norm(effects, axis=0)
         gains = np.linalg.norm(effects.T @ left, axis=1) / np.where(sizes > _ZERO, sizes, np.inf)
@@ -63,10 +64,7 @@ def made_consistent(nodes: Sequence[Node], units: Units, max_size: int) -> Seque
         direction = effects[:, best] / sizes[best]
         effects, left = (part - np.outer(direction, direction @ part) for part in (effects, left))
         chosen.add(spots[best])
-    if not chosen:
-        return nodes
-    amended = tidy(_with_ones(nodes, chosen), len(units.rows))
-    return amended if tree_size(amended) <= max_size else None
+    return tidy(_with_ones(nodes, chosen), len(units.rows)) if chosen else nodes
 
 
 def _passes_factors(node: Apply) -> bool:

@@ -22,7 +22,7 @@ from .units import Units
 _ROWS, _MAX_COLUMNS = 2048, 64
 _AHEAD, _BEHIND = 6.0, 0.1  # work for each unit of the main search's, while the groups are promising and otherwise
 _TRIAL = 30_000  # the work for which they are promising in any case
-_CLOSE = 1e-4  # of y's variance: a law with a constant that has units seldom lets the groups come so close
+_CLOSE = 1e-4  # of a constant's loss: a law with a constant that has units seldom lets the groups come so close
 _SHORT = 20  # the cost of an exact fit that is likely to be the law
 _TIDYING = 0.2  # the main search's persistence, once the groups have sought a smaller fit
 
@@ -49,6 +49,8 @@ class Groups:
     def __init__(self, main: Search, powers: np.ndarray) -> None:
         self.main, self.seen = main, set[bytes]()
         self.counted, self.credit = 0.0, 0.0
+        #: The lowest of the groups' formulas, as the main search measures it.
+        self.loss = math.inf
         self.nodes: list[Node] = [Variable(column) for column in range(powers.shape[1])]
         self.places = [self._monomial(row) for row in powers]
         X, y, *_ = main.problem.sample.head(_ROWS)
@@ -64,7 +66,7 @@ class Groups:
 
     @cached_property
     def search(self) -> Search | None:
-        """Its rows are weighted so that its losses are mean squares of y's errors, as the main search's are."""
+        """Its rows are weighted so that its errors are those in y."""
         sample, rules = self.main.problem.sample, self.main.problem.rules
         X, y, roots, _ = sample.head(_ROWS)
         *groups, scale = (Program(self.nodes[: place + 1])(X) for place in self.places)
@@ -77,7 +79,6 @@ class Groups:
             data = Data(table[:, :-2], table[:, -2], table[:, -1])
         except ValueError:  # the quotient is too large or too small to square
             return None
-        self.unit = table[:, -1].mean() / sample.head(_ROWS).shares.mean()
         return hybrid.start(data, self.main.seed, rules._replace(admits=None, amends=None))
 
     def keep_pace(self, deadline: float, budget: float) -> None:
@@ -95,13 +96,13 @@ class Groups:
         self.counted = main.work
         fresh = [kept for kept in search.ranked() if kept.model not in self.seen]
         self.seen.update(kept.model for kept in fresh)
-        main.adopt([self._mapped(search.written(kept)) for kept in fresh])
+        self.loss = min(self.loss, main.adopt([self._mapped(search.written(kept)) for kept in fresh]))
         if search.settled and main.exact_cost < math.inf:
             main.persistence = _TIDYING
 
     def _promising(self, search: Search) -> bool:
-        enough = max(2 * self.main.history[-1][1], _CLOSE * self.main.problem.sample.unit)
-        return search.work < _TRIAL or search.history[-1][1] * self.unit < enough
+        lowest = min((kept.loss for kept in self.main.front.values()), default=1)
+        return search.work < _TRIAL or self.loss < max(2 * lowest, _CLOSE)
 
     def _mapped(self, nodes: Sequence[Node]) -> list[Node]:
         """A formula of the groups, times the monomial, as a formula of the columns."""

@@ -9,17 +9,21 @@ from ..formula import Formula
 from ..nodes import Apply, Constant, Node
 from ..search.data import Data
 from ..search.measures import measure
-from ..search.state import Problem, Rules, Search
+from ..search.state import Problem, Search
 from .columns import renamed
 from .constraints import Constraints
 from .descent import solutions
+from .structure import broken_rule
 from .templates import Template
+
+_NOT_FINITE = "it is not finite on every row"
+_OTHERWISE = "it has too many constants for the rows, or simplifies to something that the rules do not allow"
 
 
 def offer(guesses: Any, search: Search, data: Data, constraints: Constraints, deadline: float) -> list[str]:
     """Offer each guess as it is written and with its numbers tuned. Returns a note on each that was left out."""
     rules, names, notes = search.problem.rules, constraints.names, []
-    lenient = Problem(search.problem.sample, rules._replace(admits=None, amends=None)).worker()
+    lenient = Search(Problem(search.problem.sample, rules._replace(admits=None, amends=None)), search.seed)
     for guess in guesses if isinstance(guesses, Iterable) and not isinstance(guesses, str) else [guesses]:
         if isinstance(guess, Formula):
             forms = [Formula(renamed(guess, names, "a guess"), names)]
@@ -29,16 +33,13 @@ def offer(guesses: Any, search: Search, data: Data, constraints: Constraints, de
         else:
             raise ValueError(f"a guess must be text or a Formula, not {guess!r}")
         variants = [nodes for formula in forms for nodes in (formula.nodes, _loosened(formula.nodes))]
-        tuned = [lenient.written(kept[-1]) for nodes in variants for kept in lenient.adopt({}, [nodes]).values()]
-        objections = [constraints.objection(nodes) for nodes in tuned]
+        objections = [constraints.objection(lenient.written(kept)) for kept in lenient.tuned(variants)]
         if None in objections:
             search.adopt(variants)
             continue
         finite = forms and measure(forms[0], data.blocks(), data.loss).loss < float("inf")
-        reason = (
-            objections[0] if tuned else _broken_rule(forms[0], rules) if finite else "it is not finite on every row"
-        )
-        notes.append(f"The guess {str(guess)!r} was left out: {reason}.")
+        reason = objections[0] if objections else broken_rule(forms[0].nodes, rules) if finite else _NOT_FINITE
+        notes.append(f"The guess {str(guess)!r} was left out: {reason or _OTHERWISE}.")
     return notes
 
 
@@ -49,19 +50,3 @@ def _loosened(nodes: Sequence[Node]) -> list[Node]:
         Constant(node.value, True) if isinstance(node, Constant) and position not in whole else node
         for position, node in enumerate(nodes)
     ]
-
-
-def _broken_rule(formula: Formula, rules: Rules) -> str:
-    allowed, inside = {operator.name for operator in rules.operators}, list[set[str]]()
-    if formula.size > rules.max_size:
-        return f"it has {formula.size} nodes, and max_size is {rules.max_size}"
-    for node in formula.nodes:
-        inside.append(set())
-        if isinstance(node, Apply):
-            name, below = node.operator.name, set().union(*(inside[i] for i in node.operands))
-            inside[-1] = below | {name}
-            if name not in allowed:
-                return f"{name} is not among the operators"
-            if broken := [inner for outer, inner in rules.bans if outer == name and inner in below]:
-                return f"{broken[0]} is banned inside {name}"
-    return "it has too many constants for the rows, or simplifies to something that the rules do not allow"

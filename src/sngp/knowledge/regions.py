@@ -15,6 +15,7 @@ from . import intervals
 from .shapes import Shape
 
 _SLACK = 1e-9  # of y's largest magnitude: without any, no bound that a formula touches could be proved
+_NEARLY_ZERO = 1e-30  # of the range
 _QUICK, _DENSE = 256, 10_000
 
 
@@ -38,14 +39,18 @@ class Region:
         return True
 
     def holds(self, nodes: Sequence[Node]) -> bool:
-        """By interval arithmetic, or on a dense grid if the formula has an operator of unknown shape."""
+        """By interval arithmetic. A dense grid serves for an operator of unknown shape, and for an end at 0, where a
+        part of a finite formula may be infinite, as in 1/(1/x + 1)."""
         used = sorted(set(graph.columns(nodes)))
         if not used:
             return self.seems_right(Program(nodes))
         nodes = [Variable(used.index(node.column)) if isinstance(node, Variable) else node for node in nodes]
         box, signs = self.box[used], [(used.index(column), sign) for column, sign in self.signs if column in used]
-        if not intervals.can_bound(nodes):
-            return self.seems_right(Program(nodes), self._grids(box, _DENSE, signs))
+        if not (box.all() and intervals.can_bound(nodes)):
+            right = self.seems_right(Program(nodes), self._grids(box, _DENSE, signs))
+            if not (right and intervals.can_bound(nodes)):
+                return right
+            box = np.where(box == 0, _NEARLY_ZERO * box[:, ::-1], box)
 
         def proved(low: float, high: float, column: int | None = None, sign: int = 1) -> bool:
             def bound(boxes: np.ndarray) -> np.ndarray:

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import numbers
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from ..formula.graph import tree_size
+from ..nodes import Apply, Node
 from ..operators import SPELLINGS, Operator
+from ..search.state import Rules
 
 _MAX_COST = 100
 
@@ -38,10 +41,28 @@ def banned(operators: tuple[Operator, ...], bans: Any) -> tuple[tuple[str, str],
     )
 
 
+def broken_rule(nodes: Sequence[Node], rules: Rules) -> str | None:
+    """What a formula, as it is written, breaks of the size limit, the choice of operators and the bans."""
+    allowed, inside = {operator.name for operator in rules.operators}, list[set[str]]()
+    if (size := tree_size(nodes)) > rules.max_size:
+        return f"it has {size} nodes, and max_size is {rules.max_size}"
+    for node in nodes:
+        inside.append(set())
+        if isinstance(node, Apply):
+            name, below = node.operator.name, set().union(*(inside[i] for i in node.operands))
+            inside[-1] = below | {name}
+            if name not in allowed:
+                return f"{name} is not among the operators"
+            if broken := [inner for outer, inner in rules.bans if outer == name and inner in below]:
+                return f"{broken[0]} is banned inside {name}"
+    return None
+
+
 def _name(key: Any, operators: tuple[Operator, ...], option: str) -> str:
     names = [operator.name for operator in operators]
-    if key in names:
-        return key
+    for operator in operators:
+        if key is not None and key in (operator.name, operator, operator.function):
+            return operator.name
     if str(key).lower() not in SPELLINGS:
         raise ValueError(f"{option} names the unknown operator {key!r}; choose from {', '.join(names)}")
     return SPELLINGS[key.lower()].name

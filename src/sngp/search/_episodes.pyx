@@ -91,16 +91,19 @@ cdef class Worker:
         return self.front.changes(), episode, self.work()
 
     def adopt(self, dict front, formulas):
-        """Tune formulas, given as nodes, on the sample, and return the changes that they make to the front."""
+        """Tune formulas, given as nodes, on the sample, and return the front's changes and the lowest loss."""
         cdef Model* model = &self.candidate
+        cdef double loss, lowest = INFINITY
         self.front.load(front)
         for nodes in formulas:
             if read_nodes(self.grammar, model, tuple(nodes)):
                 self.judge.writer.max_size = LONGEST
                 self.judge.regroup(model)
                 self.judge.reset()
-                self.front.offer(model, self.fitter.tune(model, self.judge.everything, 1e-6, 30, INFINITY))
-        return self.front.changes()
+                loss = self.fitter.tune(model, self.judge.everything, 1e-6, 30, INFINITY)
+                self.front.offer(model, loss)
+                lowest = min(lowest, loss)
+        return self.front.changes(), lowest
 
     def polish(self, bytes packed, bint prune, bint exponents_only=False):
         """A model of the front, made fit to publish: (merit, loss, cost, model)."""

@@ -100,9 +100,16 @@ class Search:
     #: A factor on the work that is then spent on seeking a smaller one.
     persistence: float = 1.0
 
-    def adopt(self, formulas: Iterable[Sequence[Node]]) -> None:
-        """Tune formulas on this search's rows, and offer them to the front."""
-        self._merge(self.problem.worker().adopt(self.front, formulas))
+    def adopt(self, formulas: Iterable[Sequence[Node]]) -> float:
+        """Tune formulas on this search's rows, and offer them to the front. Returns the lowest of their losses."""
+        changes, lowest = self.problem.worker().adopt(self.front, formulas)
+        self._merge(changes)
+        return lowest
+
+    def tuned(self, formulas: Iterable[Sequence[Node]]) -> list[Kept]:
+        """Those of the formulas that the rules allow, tuned on this search's rows."""
+        worker = self.problem.worker()
+        return [Kept(*values) for nodes in formulas for values in worker.adopt({}, [nodes])[0].values()]
 
     def advance(self, spread: Map = map, at_most: float = math.inf, deadline: float = math.inf) -> None:
         """Run a round of at most about this much work. Past the deadline, its remaining tasks are dropped."""
@@ -125,6 +132,14 @@ class Search:
         self.problem = Problem(sample, self.problem.rules)
         self.front, self.episodes, self.exact_at = {}, [], math.inf
         self.adopt(formulas)
+
+    def drop(self, kept: Kept) -> None:
+        """Take a model off the front, and out of the history."""
+        self.front = {slot: other for slot, other in self.front.items() if other is not kept}
+        lowest = min((other.loss for other in self.front.values()), default=math.inf) * self.problem.sample.unit
+        if kept.loss * self.problem.sample.unit < lowest:
+            self.history = [entry for entry in self.history if entry[1] > lowest]
+            self.history += [(int(self.work), lowest)] * bool(self.front)
 
     def visited(self) -> list[bytes]:
         """The models of the front, and those at which the episodes stand."""
