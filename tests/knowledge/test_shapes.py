@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
+from scipy.optimize import curve_fit
 
 import sngp
 from sngp import Formula, Shape
@@ -11,6 +12,7 @@ from sngp.knowledge.constraints import Constraints
 from sngp.nodes import Apply, Constant, Variable
 from sngp.operators import OPERATORS
 from sngp.search.data import Data
+from sngp.search.hybrid import rules_from
 
 RNG = np.random.default_rng(0)
 X = RNG.uniform(0, 3, 15)
@@ -125,6 +127,28 @@ def test_the_pick_past_the_data_still_fits_them():
     for seed in range(8):
         y = 2.3 * x + 1.4 + 0.35 * np.random.default_rng(seed).normal(size=6)
         assert sngp.fit(x, y, shape="rising on 0..20", max_evals=200_000, random_state=seed).r2 > 0.85
+
+
+@pytest.mark.parametrize("noise", [0, 1])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_law_that_levels_off_at_its_bound_keeps_its_form(noise, seed):
+    x = np.linspace(0.1, 8, 40)
+    y = 83.7 * (1 - np.exp(-0.4 * x)) + noise * np.random.default_rng(seed).normal(size=40)
+    guess = ["a - b*exp(-c*x0)"]
+    result = sngp.fit(x, y, shape="rising on 0..100; below 83.7", guesses=guess, max_evals=300_000, random_state=0)
+    assert 82 < result.predict([100])[0] <= 83.7 and result.notes == ()
+    assert result.loss == pytest.approx(np.mean((result.predict(x) - y) ** 2), rel=1e-9, abs=1e-18)
+
+
+def test_constants_are_moved_to_where_a_constrained_fit_puts_them():
+    x = np.linspace(0.1, 8, 40)
+    y = 5.05 - 4 * np.exp(-0.4 * x) + 0.1 * np.random.default_rng(0).normal(size=40)
+    free = curve_fit(lambda x, a, b, c: a - b * np.exp(-c * x), x, y, [5, 4, 0.4])[0]
+    bound = free[0] - 0.03
+    held = curve_fit(lambda x, b, c: bound - b * np.exp(-c * x), x, y, [4, 0.4])[0]
+    formula = sngp.fit(x, y, names=["x"], template="a - b*exp(-c*x)", random_state=0).formula
+    rules = Constraints(f"below {bound} on 0..100", None, Data(x, y), ("x",)).added_to(rules_from(None, None))
+    assert Formula(rules.amends(formula.nodes), ["x"]).constants == pytest.approx([bound, *held], rel=2e-3)
 
 
 def test_the_history_forgets_formulas_that_could_not_be_proved():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -15,6 +16,7 @@ from ..search.data import Data
 from ..search.state import Rules
 from ..search.uncertainty import Uncertainty
 from . import shapes
+from .bounding import Bounds
 from .dimensions import carried, made_consistent
 from .regions import regions
 from .structure import broken_rule
@@ -26,15 +28,24 @@ class Constraints:
         self.names = names
         self.regions = [] if shape is None else regions(shapes.read(shape, names), data, names)
         self.units = None if units is None else Units(units, names)
+        bounded = [one for one in self.regions if one.shape.low > -math.inf or one.shape.high < math.inf]
+        self._bounds = Bounds(bounded, data, names) if bounded else None
         self._verdicts: dict[Formula, str | None] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_verdicts": {}}
 
     def added_to(self, rules: Rules) -> Rules:
-        if self.units is not None:
-            rules = rules._replace(amends=partial(_amended, self.units, rules))
-        return rules._replace(admits=self.admits) if self.regions else rules
+        amends = partial(self._amended, rules) if self._bounds or self.units else None
+        return rules._replace(admits=self.admits if self.regions else None, amends=amends)
+
+    def bounded(self, nodes: Sequence[Node]) -> Sequence[Node]:
+        return nodes if self._bounds is None else self._bounds.kept_by(nodes)
+
+    def _amended(self, rules: Rules, nodes: Sequence[Node]) -> Sequence[Node] | None:
+        nodes = self.bounded(nodes)
+        amended = nodes if self.units is None else made_consistent(nodes, self.units)
+        return amended if amended is nodes or (amended and not broken_rule(amended, rules)) else None
 
     def admits(self, nodes: Sequence[Node]) -> bool:
         """A quick test of the shapes, which may let a formula pass that `objection` refuses."""
@@ -73,8 +84,3 @@ class Constraints:
         labels = {i: name if name.isprintable() else repr(name) for i, name in zip(free, names, strict=False)}
         errors = dict(zip(free, uncertainty.standard_errors if uncertainty else (), strict=False))
         return tuple(NamedConstant(labels.get(i), numbers[i].value, errors.get(i), unit) for i, unit in listed)
-
-
-def _amended(units: Units, rules: Rules, nodes: Sequence[Node]) -> Sequence[Node] | None:
-    amended = made_consistent(nodes, units)
-    return amended if amended is nodes or (amended and not broken_rule(amended, rules)) else None

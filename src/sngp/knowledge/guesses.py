@@ -33,7 +33,8 @@ def offer(guesses: Any, search: Search, data: Data, constraints: Constraints, de
         else:
             raise ValueError(f"a guess must be text or a Formula, not {guess!r}")
         variants = [nodes for formula in forms for nodes in (formula.nodes, _loosened(formula.nodes))]
-        objections = [constraints.objection(lenient.written(kept)) for kept in lenient.tuned(variants)]
+        tuned = [constraints.bounded(lenient.written(kept)) for kept in lenient.tuned(variants)]
+        objections = [constraints.objection(nodes) for nodes in tuned]
         if None in objections:
             search.adopt(variants)
             continue

@@ -46,7 +46,7 @@ class Rules(NamedTuple):
     bans: tuple[tuple[str, str], ...] = ()
     #: Asked, with the GIL, about each step of an episode and each model that is good enough to keep.
     admits: Callable[[Sequence[Node]], bool] | None = None
-    #: Adds what a formula needs before it may be shown, without changing its value; None if that cannot be done.
+    #: Makes the small changes that a formula needs before it may be shown; None if that cannot be done.
     amends: Callable[[Sequence[Node]], Sequence[Node] | None] | None = None
 
     def toll(self, nodes: Sequence[Node]) -> float:
