@@ -100,6 +100,13 @@ def test_a_warm_start_spends_its_own_budget_on_the_new_rows(table):
     assert second.r2 > first.r2 - 0.005
 
 
+def test_a_warm_start_refits_simple_numbers_too(table):
+    X, _ = table
+    first = sngp.fit(X, X[:, 0] + X[:, 1] / X[:, 2], random_state=0)
+    second = sngp.fit(X, 3.3 * X[:, 0] - 1.7 * X[:, 1] / X[:, 2], warm_start=first, max_evals=1)
+    assert (str(first.formula), str(second.formula)) == ("x0 + x1/x2", "3.3*x0 - 1.7*x1/x2")
+
+
 def test_a_process_killed_while_it_saves_leaves_the_last_checkpoint(table, tmp_path):
     path = tmp_path / "run.json"
     first = fit(table, checkpoint=path)

@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from sngp import Formula
+from sngp import Formula, fit
 from sngp._program import Program
 from sngp.search import hybrid
 from sngp.search.data import Data
@@ -52,6 +52,11 @@ def test_dead_parts_go():
         ("-a/(c - 3)", "a/(3 - c)"),
     ]:
         assert str(rewritten(text)[1]) == simple
+
+
+def test_a_constant_that_two_terms_share_stays_one():
+    x = np.linspace(0.1, 12, 60)
+    assert str(fit(x, 83.4 * (1 - np.exp(-0.4 * x)), random_state=0).formula) == "83.4*(1 - exp(-0.4*x0))"
 
 
 def test_common_factors_come_out():

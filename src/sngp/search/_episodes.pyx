@@ -90,8 +90,11 @@ cdef class Worker:
         episode = (<char*>&self.episode)[:sizeof(Episode)] + pack(self.current.items, self.current.count)
         return self.front.changes(), episode, self.work()
 
-    def adopt(self, dict front, formulas):
-        """Tune formulas, given as nodes, on the sample, and return the front's changes and the lowest loss."""
+    def adopt(self, dict front, formulas, bint loosen=False):
+        """Tune formulas, given as nodes, on the sample, and return the front's changes and the lowest loss.
+
+        With `loosen`, their coefficients are tuned even if they are simple numbers.
+        """
         cdef Model* model = &self.candidate
         cdef double loss, lowest = INFINITY
         self.front.load(front)
@@ -100,6 +103,8 @@ cdef class Worker:
                 self.judge.writer.max_size = LONGEST
                 self.judge.regroup(model)
                 self.judge.reset()
+                if loosen:
+                    self.fitter.thaw(model, self.judge.everything, False, False)
                 loss = self.fitter.tune(model, self.judge.everything, 1e-6, 30, INFINITY)
                 self.front.offer(model, loss)
                 lowest = min(lowest, loss)

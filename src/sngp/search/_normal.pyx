@@ -67,13 +67,17 @@ cdef void times_children(Model* model, int i, Factor factor) noexcept nogil:
 
 
 cdef int count_tied(const Model* model, int i) noexcept nogil:
-    """The children that share item i's constant. Spreading it over k·(a + b) would make two constants of one."""
-    cdef int count = 0, child = model.items[i].child
+    """The children that share item i's constant. Spreading it over k·(a + b) would make two constants of one.
+
+    A number counts only beside a function, whose value is a pure number too: k·(1 - exp(a)), but k·a + k."""
+    cdef int count = 0, number = 0, calls = 0, child = model.items[i].child
     while child != NONE:
-        if model.items[child].kind != ONE:
-            count += not model.items[child].free if model.items[i].free else is_unit(&model.items[child])
+        if not model.items[child].free if model.items[i].free else is_unit(&model.items[child]):
+            number += model.items[child].kind == ONE
+            calls += model.items[child].kind == CALL
+            count += model.items[child].kind != ONE
         child = model.items[child].next
-    return count
+    return count + min(number, calls) * model.items[i].free
 
 
 cdef bint is_positive(Grammar grammar, const Model* model, int i) noexcept nogil:

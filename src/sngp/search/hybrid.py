@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -34,12 +34,13 @@ def rules_from(operators: Any, max_size: int | None) -> Rules:
     )
 
 
-def start(data: Data, seed: int, rules: Rules, guesses: Iterable[Sequence[Node]] = ()) -> Search:
+def start(data: Data, seed: int, rules: Rules, guesses: Sequence[Sequence[Node]] = ()) -> Search:
     """A search whose front holds the best constant, and the guesses fitted to these rows."""
     rng = np.random.default_rng(seed)
     sample = Sample(data, rng, draw(data, rng))
     search = Search(Problem(sample, rules), seed)
     search.adopt([[Constant(sample.centre, True)], *guesses])
+    search.adopt(guesses, loosen=True)
     return search
 
 

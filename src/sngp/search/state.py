@@ -100,9 +100,9 @@ class Search:
     #: A factor on the work that is then spent on seeking a smaller one.
     persistence: float = 1.0
 
-    def adopt(self, formulas: Iterable[Sequence[Node]]) -> float:
+    def adopt(self, formulas: Iterable[Sequence[Node]], loosen: bool = False) -> float:
         """Tune formulas on this search's rows, and offer them to the front. Returns the lowest of their losses."""
-        changes, lowest = self.problem.worker().adopt(self.front, formulas)
+        changes, lowest = self.problem.worker().adopt(self.front, formulas, loosen)
         self._merge(changes)
         return lowest
 
