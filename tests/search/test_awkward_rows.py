@@ -17,7 +17,7 @@ def long():
 
 def test_a_few_rows_outside_the_usual_domain(long):
     x = long[:, 0].copy()
-    x[:3] = -2
+    x[:3] = -2, -1.3, -2.9
     assert str(fit(x, np.abs(x)).formula) == "abs(x0)"
     assert fit(x, np.log(np.abs(x))).r2 == pytest.approx(1, abs=1e-6)
 

@@ -50,6 +50,8 @@ def test_dead_parts_go():
         ("cos(-c) - sin(-c)*0", "cos(c)"),
         ("log(c**2)/2", "log(abs(c))"),
         ("-a/(c - 3)", "a/(3 - c)"),
+        ("-c*log(a/b)", "c*log(b/a)"),
+        ("-sin(a - b)", "sin(b - a)"),
     ]:
         assert str(rewritten(text)[1]) == simple
 

@@ -112,24 +112,37 @@ cdef void settle(Grammar grammar, Model* model, int i, bint* again) noexcept nog
         times_children(model, i, constant_of(item))
         item.k, item.free = 1, False
         rehash(model, i)
-    elif item.kind == PRODUCT and item.k < 0:
-        hide_sign(model, i)
+    elif item.k < 0 and (item.kind == PRODUCT or (item.kind == CALL and not i)) and negate(grammar, model, i):
+        item.k *= -1
 
 
-cdef void hide_sign(Model* model, int i) noexcept nogil:
-    """-a/(b - 1) is a/(1 - b)."""
-    cdef int term, factor = model.items[i].child
-    while factor != NONE:
-        term = model.items[factor].child if model.items[factor].kind == SUM and is_odd(&model.items[factor]) else NONE
-        while term != NONE:
-            if model.items[term].k < 0:
-                times_children(model, factor, Factor(-1, False))
-                model.items[i].k *= -1
-                rehash(model, factor)
-                rehash(model, i)
-                return
-            term = model.items[term].next
-        factor = model.items[factor].next
+cdef bint negate(Grammar grammar, Model* model, int i) noexcept nogil:
+    """Change an item's sign where that takes no minus: -a/(b - 1) is a/(1 - b), and -log(a/b) is log(b/a)."""
+    cdef Item* item = &model.items[i]
+    cdef int child = item.child
+    cdef bint done = False
+    if item.kind == SUM:
+        done = swap_signs(model, i)
+    elif is_call(item, LOG):
+        done = model.items[child].kind == PRODUCT and model.items[child].k == 1 and swap_signs(model, child)
+    elif item.kind == CALL:
+        done = grammar.traits[item.index].parity < 0 and negate(grammar, model, child)
+    while item.kind == PRODUCT and child != NONE and not done:
+        done, child = is_odd(&model.items[child]) and negate(grammar, model, child), model.items[child].next
+    if done:
+        rehash(model, i)
+    return done
+
+
+cdef bint swap_signs(Model* model, int i) noexcept nogil:
+    """Negate the children's constants, if one of them is negative."""
+    cdef int child = model.items[i].child
+    while child != NONE and model.items[child].k >= 0:
+        child = model.items[child].next
+    if child != NONE:
+        times_children(model, i, Factor(-1, False))
+        rehash(model, i)
+    return child != NONE
 
 
 cdef Factor reduce(Grammar grammar, Model* model, int i, bint* again) noexcept nogil:
@@ -295,14 +308,10 @@ cdef void tidy_power(Grammar grammar, Model* model, int i, bint* again) noexcept
     """Of a product that stays whole under its exponent: √(a²) is |a|, and (b/a)^-k is (a/b)^k."""
     cdef Item* item = &model.items[i]
     cdef Item* first = &model.items[item.child]
-    cdef int child = item.child
     if first.next == NONE and is_whole(first) and not is_odd(first) and grammar.traits[ABS].chosen:
         item.kind, item.index, item.k, first.k = CALL, ABS, item.k * first.k, 1
         again[0] = True
-    while child != NONE and model.items[child].k > 0:
-        child = model.items[child].next
-    if item.k < 0 and child != NONE:
-        times_children(model, i, Factor(-1, False))
+    if item.k < 0 and swap_signs(model, i):
         item.k *= -1
     rehash(model, i)
 
