@@ -72,6 +72,9 @@ cdef class Graph:
     The columns of X and the constants are the first nodes. Each other node has a random operator and random
     earlier operands. A node's fitness is its weighted sum of absolute errors. Every change can be undone until
     it is kept. Use a graph from one thread at a time.
+
+    Of its `size` nodes, the first `terminals` are the columns and then the `constants`. `best` is the fittest node,
+    `rows` counts the rows, and `evaluations` the nodes evaluated so far.
     """
 
     def __cinit__(self, X, y, *, size=400, operators="+ - * pdiv", constants=(1.0,), sample_weight=None,

@@ -116,6 +116,11 @@ def row_values(name: str, values: Any, rows: int) -> np.ndarray:
     return array
 
 
+def error_bars(sigma: Any, rows: int) -> np.ndarray:
+    """One for each row, or one for all."""
+    return row_values("sigma", np.broadcast_to(sigma, rows) if np.ndim(sigma) == 0 else sigma, rows)
+
+
 def finite_table(X: Any) -> np.ndarray:
     """Rows and columns of finite numbers. A single column may come as a vector."""
     columns = getattr(X, "columns", None)

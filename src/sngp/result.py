@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import display, records, storage
-from .checks import positive_number, row_values, whole_number
+from .checks import error_bars, positive_number, whole_number
 from .extras import require
 from .formula import Formula, graph, inputs
 from .search.uncertainty import Uncertainty
@@ -173,7 +173,7 @@ class Result:
 
 
 def _error_bars(sigma: Any, rows: int) -> np.ndarray:
-    bars = row_values("sigma", np.broadcast_to(sigma, rows) if np.ndim(sigma) == 0 else sigma, rows)
+    bars = error_bars(sigma, rows)
     if (bars < 0).any():
         raise ValueError(f"sigma is negative in row {bars.argmin()}")
     return bars.astype(float)  # a narrow type could overflow when squared

@@ -115,13 +115,9 @@ def _read(path: Path, target: str | None, sigma: str | None) -> tuple["Table", A
 
 
 def _column(name: str, names: list[str]) -> str:
-    """As in a file, any letter case will do."""
-    from ..tables.report import listing
+    from ..tables.columns import place_of
 
-    found = [name] if name in names else [other for other in names if other.casefold() == name.casefold()]
-    if len(found) != 1:
-        raise ValueError(f"{name!r} must name one of the columns {listing(names)}")
-    return found[0]
+    return names[place_of(name, names)]
 
 
 def _units(data: "Table", given: list[tuple[str, str]]) -> dict[str, str]:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..checks import one_of, row_blocks, row_values, training_arrays
+from ..checks import error_bars, one_of, row_blocks, training_arrays
 from ..operators import Operator
 from . import _losses
 
@@ -53,9 +53,7 @@ class Data:
         self.X, self.y, self.weights = training_arrays(X, y, sample_weight)
         self.sigma = None
         if sigma is not None:
-            self.sigma = row_values(
-                "sigma", np.broadcast_to(sigma, len(self.y)) if np.ndim(sigma) == 0 else sigma, len(self.y)
-            )
+            self.sigma = error_bars(sigma, len(self.y))
             if not 1 / _LARGEST < float(self.sigma.min()) <= float(self.sigma.max()) < _LARGEST:
                 raise ValueError("sigma must be positive in every row, and between 1e-150 and 1e150")
         #: The rows that count, if not all do.

@@ -14,19 +14,24 @@ _IDENTIFIER = re.compile(r"#|unnamed: \d+|__index_level_\d+__|(?:.*[ _])?id|row(
 _COUNTER = re.compile(r"(?:index|idx|no|nr|num|number|obs|observation|sample|record|run)\.?")
 
 
-def find(layout: Layout, name: str, taken: Sequence[str] = ()) -> int:
-    """The numeric column of that name, in any letter case unless another name in `taken` has it exactly."""
+def place_of(name: str, names: Sequence[str], taken: Sequence[str] = ()) -> int:
+    """The column of that name, in any letter case unless another name in `taken` has it exactly."""
     wanted = unicodedata.normalize("NFC", name.strip())
-    found = [j for j, other in enumerate(layout.names) if other == wanted] or [
-        j for j, other in enumerate(layout.names) if other.casefold() == wanted.casefold() and other not in taken
+    found = [j for j, other in enumerate(names) if other == wanted] or [
+        j for j, other in enumerate(names) if other.casefold() == wanted.casefold() and other not in taken
     ]
     if not found:
-        raise ValueError(f"there is no column {quote(name)}; the columns are {listing(layout.names)}")
+        raise ValueError(f"there is no column {quote(name)}; the columns are {listing(names)}")
     if len(found) > 1:
-        raise ValueError(f"{quote(name)} could be {listing([layout.names[j] for j in found])}; give the exact name")
-    if found[0] in layout.unread:
-        raise ValueError(f"column {quote(name)} does not hold numbers ({layout.unread[found[0]]})")
+        raise ValueError(f"{quote(name)} could be {listing([names[j] for j in found])}; give the exact name")
     return found[0]
+
+
+def find(layout: Layout, name: str, taken: Sequence[str] = ()) -> int:
+    """The place of a column that holds numbers."""
+    if (column := place_of(name, layout.names, taken)) in layout.unread:
+        raise ValueError(f"column {quote(name)} does not hold numbers ({layout.unread[column]})")
+    return column
 
 
 def _empty(values: NDArray[np.float64]) -> bool:
