@@ -74,11 +74,16 @@ def _plainly_numeric(dtype: Any) -> bool:
     return dtype.kind in "fiub" if isinstance(dtype, np.dtype) else hasattr(dtype, "is_numeric") and dtype.is_numeric()
 
 
+def is_mixed_frame(values: Any) -> bool:
+    """Whether this is a frame with a column that may hold something else than numbers."""
+    return hasattr(values, "columns") and not all(map(_plainly_numeric, getattr(values, "dtypes", ())))
+
+
 def real_numbers(name: str, values: Any) -> np.ndarray:
     """The values as an array of real numbers. An array that already is one is not copied."""
     if hasattr(values, "toarray"):
         raise ValueError(f"{name} is sparse; pass {name}.toarray()")
-    if hasattr(values, "columns") and not all(map(_plainly_numeric, getattr(values, "dtypes", ()))):
+    if is_mixed_frame(values):
         # Converted whole, such a frame could turn dates into numbers, and an error would not name the column.
         distinct_names(values.columns)
         return np.transpose([real_numbers(f"column {label!r} of {name}", values[label]) for label in values.columns])

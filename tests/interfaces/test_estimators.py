@@ -1,10 +1,13 @@
 import pickle
 from dataclasses import replace
+from datetime import datetime
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import sympy
+from sklearn.base import clone
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -152,3 +155,24 @@ def test_constructed_features(asked, count):
 
 def test_a_constant_pick_still_gives_a_feature():
     assert SNGPTransformer(**QUICK).fit(X, np.ones(len(X))).get_feature_names_out().tolist() == ["a"]
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+def test_a_failed_fit_leaves_the_last_one_whole(estimator):
+    fitted = clone(estimator).fit(X, Y > 5)
+    with pytest.raises(ValueError, match="negative"):
+        fitted.fit(X[["b", "a"]], Y > 5, sample_weight=-np.ones(len(X)))
+    assert (list(fitted.feature_names_in_), fitted.n_features_in_) == (["a", "b", "c"], 3)
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        pl.DataFrame({"a": [1.0, 2.0], "odd": [datetime(2020, 1, 1), datetime(2020, 1, 2)]}),
+        pl.DataFrame({"a": [1.0, 2.0], "odd": ["u", "v"]}),
+        pd.DataFrame({"a": [1.0, 2.0], "odd": pd.Categorical(["u", "v"])}),
+    ],
+)
+def test_a_column_of_no_numbers_is_named_even_after_another_fit(frame):
+    with pytest.raises(ValueError, match="column 'odd'"):
+        SNGPRegressor(**QUICK).fit(X, Y).fit(frame, [1, 2])

@@ -7,14 +7,15 @@ import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import Any
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .. import progress
-from ..checks import finite_table, positive_number
+from ..checks import finite_table, is_mixed_frame, positive_number, real_numbers
 from ..fitting import fit
 from ..formula import Formula
 from ..operators import Operator
@@ -24,6 +25,23 @@ from ..result import Result
 Index = int | Sequence[int | None] | None
 
 _MOMENT = 1e-3  # seconds for a search that has none left
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
+
+
+def all_or_nothing(method: Callable[_P, _T]) -> Callable[_P, _T]:
+    """A fit that fails leaves the estimator as it was. Otherwise new columns' names could go with an old formula."""
+
+    @wraps(method)
+    def guarded(*args: _P.args, **kwargs: _P.kwargs) -> _T:
+        before = dict(vars(args[0]))
+        try:
+            return method(*args, **kwargs)
+        except BaseException:
+            args[0].__dict__ = before
+            raise
+
+    return guarded
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -34,11 +52,11 @@ class SymbolicEstimator(BaseEstimator):
     max_time: float | None = None
     max_evals: int | None = None
     max_size: int | None = None
-    guesses: Sequence[str] | None = None
+    guesses: Iterable[str | Formula] | None = None
     template: str | None = None
     bounds: Mapping[str, tuple[float | None, float | None]] | None = None
     shape: Any = None
-    units: Mapping[str, str] | None = None
+    units: Mapping[str, Any] | None = None
     costs: Mapping[str, float] | None = None
     bans: Mapping[str, Any] | None = None
     n_jobs: int | None = 1
@@ -47,10 +65,12 @@ class SymbolicEstimator(BaseEstimator):
     verbose: int = 0
 
     def _validated(self, X: Any, *y: Any, **options: Any) -> Any:
-        """scikit-learn's checks of the input. If they refuse a frame for a column's values, the error names it."""
+        """scikit-learn's checks of the input. If a frame is refused for a column's values, the error names it."""
+        if is_mixed_frame(X):  # scikit-learn would take some dates for numbers
+            real_numbers("X", X)
         try:
             return validate_data(self, X, *y, **options)
-        except (TypeError, ValueError):
+        except ValueError:
             if hasattr(X, "columns") and list(X.columns) == list(getattr(self, "feature_names_in_", X.columns)):
                 finite_table(X)
             raise

@@ -9,7 +9,7 @@ from scipy.special import log_expit, softmax
 from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 
-from .base import Index, SymbolicEstimator
+from .base import Index, SymbolicEstimator, all_or_nothing
 
 
 class SNGPClassifier(ClassifierMixin, SymbolicEstimator):
@@ -19,6 +19,7 @@ class SNGPClassifier(ClassifierMixin, SymbolicEstimator):
     classes ``formula_``, ``equations_`` and ``result_`` are lists, and the classes share ``max_time``.
     """
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Search, with the logistic loss."""
         X, y = self._validated(X, y)

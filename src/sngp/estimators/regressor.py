@@ -12,7 +12,7 @@ from sklearn.utils.metaestimators import available_if
 
 from ..paper import Algorithm
 from . import online
-from .base import Index, SymbolicEstimator
+from .base import Index, SymbolicEstimator, all_or_nothing
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -27,6 +27,7 @@ class SNGPRegressor(MultiOutputMixin, RegressorMixin, SymbolicEstimator):
     algorithm: str | Algorithm = "hybrid"
     loss: str | Callable[..., Any] | None = None
 
+    @all_or_nothing
     def fit(
         self,
         X: Any,

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..checks import whole_number
 from ..formula import Formula
 from . import features
-from .base import SymbolicEstimator
+from .base import SymbolicEstimator, all_or_nothing
 
 _JUDGED_ROWS = 20_000
 
@@ -29,6 +29,7 @@ class SNGPTransformer(TransformerMixin, SymbolicEstimator):
     n_components: int | None = None
     loss: str | Callable[..., Any] | None = None
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Search, and choose the features."""
         count = None if self.n_components is None else whole_number("n_components", self.n_components, 1)
