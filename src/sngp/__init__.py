@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from .loading import load
     from .operators import Operator
     from .paper import GP, SNGP
-    from .result import Entry, Result
+    from .result import Entry, NamedConstant, Result
+    from .search.uncertainty import Uncertainty
     from .studies import study
     from .tracking import Tracker
 
@@ -25,6 +26,7 @@ _HOMES = {
     "Formula": "formula",
     "GP": "paper",
     "Graph": "_core",
+    "NamedConstant": "result",
     "Operator": "operators",
     "Progress": "fitting",
     "Result": "result",
@@ -34,6 +36,7 @@ _HOMES = {
     "SNGPTransformer": "estimators",
     "Shape": "knowledge.shapes",
     "Tracker": "tracking",
+    "Uncertainty": "search.uncertainty",
     "fit": "fitting",
     "instruction_set": "_kernels",
     "instruction_sets": "_kernels",
@@ -48,6 +51,7 @@ __all__ = [
     "Entry",
     "Formula",
     "Graph",
+    "NamedConstant",
     "Operator",
     "Progress",
     "Result",
@@ -56,6 +60,7 @@ __all__ = [
     "SNGPTransformer",
     "Shape",
     "Tracker",
+    "Uncertainty",
     "fit",
     "instruction_set",
     "instruction_sets",

@@ -144,7 +144,7 @@ def _check_own(operators: Iterable[Operator], data: Data) -> None:
     if isinstance(data.loss.kind, Operator):
         from .knowledge.own import check_loss
 
-        check_loss(data.loss.kind, data.take(slice(16)).y, data.loss.spread)
+        check_loss(data.loss.kind, data)
 
 
 def _earlier_results(warm_start: Result | None, checkpoint: str | os.PathLike[str] | None) -> list[Result]:

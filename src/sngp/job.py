@@ -72,7 +72,8 @@ class Job:
         problem, best = self.search.problem, self.search.ranked()[0]
         fraction = max(self.search.work / self.budget, seconds / (self.deadline - self.started))
         formula = Formula(self.search.written(best), self.names)
-        return Progress(seconds, int(self.search.work), min(fraction, 1), formula, best.loss * problem.sample.unit)
+        loss = best.loss * problem.sample.unit + self.data.perfect_loss
+        return Progress(seconds, int(self.search.work), min(fraction, 1), formula, loss)
 
     def search_deadline(self) -> float:
         return self.deadline
@@ -94,7 +95,7 @@ class Job:
             algorithm="hybrid",
             stop_reason=stop_reason,
             evaluations=int(search.work),
-            history=tuple(search.history),
+            history=tuple((work, loss + self.data.perfect_loss) for work, loss in search.history),
             uncertainty=assess(formula, sample.head(), self.data, measured.squared_error, sample.population),
             started=self.started,
         )
@@ -105,7 +106,7 @@ def result_of(front: Sequence[Entry], pick: int, measured: Fit, data: Data, star
     fields.setdefault("paper_size", front[pick].formula.distinct_nodes)
     r2 = 1 - measured.squared_error / measured.variance if measured.variance > 0 else float(measured.loss == 0)
     return Result(
-        front=tuple(front),
+        front=tuple(Entry(formula, loss + data.perfect_loss) for formula, loss in front),
         pick=pick,
         loss_name=data.loss.name,
         r2=math.nan if data.loss.kind == "logistic" else r2,

@@ -6,7 +6,7 @@ import inspect
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 #: How tightly a piece of text holds together, loosest first.
 SUM, PRODUCT, SIGN, POWER, ATOM = range(5)
@@ -221,7 +221,7 @@ SPELLINGS = OPERATORS | {alias: OPERATORS[name] for alias, name in _ALIASES.item
 def resolve(operators: str | Iterable[str | Operator | Callable[..., Any]]) -> tuple[Operator, ...]:
     """The operators with these names or signs, each once. A string may list several; a function is a user's own."""
     found: dict[str, Operator] = {}
-    for item in [operators] if isinstance(operators, str) else operators:
+    for item in operators if _is_collection(operators) else [operators]:
         for operator in map(_resolved, item.replace(",", " ").split() if isinstance(item, str) else [item]):
             if found.get(operator.name, operator).function is not operator.function:
                 raise ValueError(f"two different operators are named {operator.name!r}")
@@ -229,6 +229,11 @@ def resolve(operators: str | Iterable[str | Operator | Callable[..., Any]]) -> t
     if not found:
         raise ValueError("operators is empty; name at least one")
     return tuple(found.values())
+
+
+def _is_collection(operators: Any) -> TypeGuard[Iterable[Any]]:
+    """A scipy.LowLevelCallable is a tuple."""
+    return isinstance(operators, Iterable) and not (isinstance(operators, str) or hasattr(operators, "signature"))
 
 
 def _resolved(operator: Any) -> Operator:

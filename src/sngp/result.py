@@ -198,6 +198,6 @@ def _check_consistent(result: Result) -> None:
     if not "".join([result.algorithm, result.stop_reason, result.loss_name, *labels, *result.notes]).isprintable():
         raise ValueError("it has control characters in a name")
     if (known := result.uncertainty) is not None:
-        lengths = set(map(len, (known.standard_errors, known.relative_covariance, *known.relative_covariance)))
+        lengths = set(map(len, (known.standard_errors, known.covariance_root, *known.covariance_root)))
         if lengths != {len(result.formula.constants)} or known.degrees_of_freedom < 1 or known.noise < 0:
             raise ValueError("its uncertainty does not belong to its pick")

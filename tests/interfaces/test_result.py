@@ -67,7 +67,7 @@ def payload():
         (lambda p: p.update(stop_reason="\x1b[2J"), "control characters"),
         (lambda p: p.update(history=[[1, 2, 3]]), "history"),
         (lambda p: p["front"].reverse(), "out of order"),
-        (lambda p: p["uncertainty"].update(relative_covariance=[[1, 0]]), "uncertainty"),
+        (lambda p: p["uncertainty"].update(covariance_root=[[1, 0]]), "uncertainty"),
     ],
 )
 def test_damage_is_named(payload, change, message):

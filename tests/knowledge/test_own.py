@@ -112,7 +112,9 @@ def test_a_compiled_loss_is_minimised():
         (lambda y: y, "must take"),
         (lambda y, p: np.mean((y - p) ** 2), "one real number a row"),
         (lambda y, p: y * np.nan, "NaN"),
-        (lambda y, p: y - p, "negative"),
+        (lambda y, p: y - p, "least where"),
+        (lambda y, p: (y - p - 1) ** 2, "least where"),
+        (lambda y, p: 0 * p, "least where"),
         (lambda y, p: (y - p) ** 2 / np.var(y), "row by row"),
     ],
 )
@@ -131,3 +133,43 @@ def test_costs_and_bans_take_the_function_itself():
     x, options = np.linspace(0.1, 2, 30), {"max_evals": 100_000, "random_state": 0}
     result = sngp.fit(x, np.sinh(np.sinh(x)), operators=["+ *", np.sinh], bans={np.sinh: [np.sinh]}, **options)
     assert "sinh(sinh" not in str(result.formula) and result.r2 > 0.9
+
+
+def poisson_deviance(y, rate):
+    return rate - y + special.xlogy(y, y / rate)
+
+
+def poisson_likelihood(y, rate):
+    return rate - special.xlogy(y, rate)
+
+
+@pytest.mark.parametrize("loss", [poisson_deviance, poisson_likelihood])
+@pytest.mark.parametrize(("order", "decay"), [(1, 1.5), (-1, 1.5), (1, 0.5)])
+def test_counts_are_fitted_under_poissons_loss(loss, order, decay):
+    x = np.linspace(0, 6, 60)[::order]
+    rate = 20 * np.exp(-x / decay)
+    y = np.random.default_rng(0).poisson(rate)
+    result = sngp.fit(x, y, loss=loss, max_evals=300_000, random_state=0)
+    assert result.stop_reason == "budget"
+    assert result.loss == pytest.approx(loss(y, result.predict(x)).mean(), abs=1e-6)
+    assert result.loss < loss(y, rate).mean() + 0.1
+
+
+@pytest.mark.parametrize("offset", [-5, 1, 100])
+def test_a_constant_in_the_loss_changes_only_its_listed_value(offset):
+    y, seen = 2 * A * B + 0.02 * np.random.default_rng(0).normal(size=60), []
+    result = fit(y, loss=lambda y, p: (y - p) ** 2 + offset, callback=seen.append, sample_weight=1 + abs(A))
+    assert str(result.formula) == "2*a*b"
+    assert result.loss - offset == pytest.approx(np.average((y - 2 * A * B) ** 2, weights=1 + abs(A)))
+    assert result.history[-1][1] == pytest.approx(result.loss, abs=1e-3) and seen[0].loss > offset
+
+
+def test_a_loss_may_be_flat_near_y():
+    y = 2 * A * B + 0.1 * np.random.default_rng(0).normal(size=60)
+    result = fit(y, loss=lambda y, p: np.maximum(abs(y - p) - 0.1, 0))
+    assert np.std(result.predict(X) - 2 * A * B) < 0.05
+
+
+@pytest.mark.parametrize("operator", [special.erf, Operator.of(special.erf)])
+def test_one_operator_needs_no_list(operator):
+    assert fit(special.erf(A), operators=operator).loss < 1e-20

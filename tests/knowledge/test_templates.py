@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 from scipy.optimize import curve_fit
+from scipy.stats import linregress
+from sklearn.linear_model import LogisticRegression
 
 import sngp
 
@@ -52,10 +54,6 @@ def test_a_constant_stays_within_its_bounds_and_the_others_make_up_for_it():
     (a,), _ = curve_fit(lambda x, a: a * x / (0.6 + x), X, Y)
     assert values(result) == pytest.approx({"a": a, "b": 0.6}, rel=1e-5)
     assert "'b' is at its bound" in result.notes[0]
-
-
-def test_redundant_constants_are_named():
-    assert "do not determine 'a', 'c';" in fit(template="a*c*x/(b + x)").notes[0]
 
 
 def test_a_template_without_constants_is_only_measured():
@@ -122,3 +120,59 @@ def test_a_guess_is_tuned_and_the_search_does_no_worse(guess):
 def test_a_guess_that_breaks_a_rule_is_reported(guess, options, reason):
     note = fit(guesses=[guess], max_evals=1, **options).notes[0]
     assert guess in note and reason in note
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_logistic_template_is_logistic_regression(seed):
+    table = np.random.default_rng(0).uniform(1, 4, (120, 3))
+    y = table[:, 0] * table[:, 1] + np.sin(table[:, 2]) > 6
+    theirs = LogisticRegression(C=1e12, tol=1e-10, max_iter=1000).fit(table[:, :2], y)
+    result = sngp.fit(table, y, loss="logistic", template="p*x0 + q*x1 + r", random_state=seed)
+    assert result.formula.constants == pytest.approx([*theirs.coef_[0], *theirs.intercept_], rel=1e-3)
+
+
+@pytest.mark.parametrize("span", [100, 3600])
+def test_a_line_through_timestamps(span):
+    t = 1.7e9 + np.linspace(0, span, 60)
+    y = 20 + 0.05 * (t - t[0]) + np.random.default_rng(0).normal(0, 0.05, 60)
+    theirs, result = linregress(t - t[0], y), fit(t, y, template="a*x + b")
+    assert (result.constants[0].value, result.notes) == (pytest.approx(theirs.slope, rel=1e-5), ())
+    assert result.constants[0].standard_error == pytest.approx(theirs.stderr, rel=1e-3)
+    centred = fit(t - t[0], y, template="a*x + b")
+    assert np.array(result.interval(t)) == pytest.approx(np.array(centred.interval(t - t[0])), abs=1e-4)
+
+
+def test_a_cubic_through_years():
+    year = np.arange(2000, 2021.0)
+    assert fit(year, ((year - 2010) / 10) ** 3, template="a*x**3 + b*x**2 + c*x + d").loss < 1e-12
+
+
+@pytest.mark.parametrize("text", ["a*b*x/(c + x)", "a*x + b*x + c", "a*exp(b + x/9) + c"])
+def test_constants_that_stand_in_for_each_other_have_no_standard_error(text):
+    result = fit(template=text)
+    assert [one.standard_error == np.inf for one in result.constants] == [True, True, False]
+    assert result.notes == ("The data do not determine 'a', 'b'.",)
+
+
+def test_a_loss_that_is_undefined_at_zero():
+    result = fit(template="a*x/(b + x)", loss=lambda y, predicted: np.log(y / predicted) ** 2)
+    best, _ = curve_fit(lambda x, a, b: np.log(a * x / (b + x)), X, np.log(Y))
+    assert result.formula.constants == pytest.approx(best, rel=1e-4)
+
+
+@pytest.mark.parametrize("loss", ["huber", "absolute"])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_robust_loss_finds_a_step_among_years(loss, seed):
+    year = np.arange(1990, 2021.0)
+    y = 1e6 / (1 + np.exp(-0.4 * (year - 2005))) + np.random.default_rng(0).normal(0, 4000, 31)
+    assert sngp.fit(year, y, template="L/(1 + exp(-k*(x0 - m)))", loss=loss, random_state=seed).r2 > 0.999
+
+
+def test_a_column_in_another_case_is_pointed_out():
+    assert "the column is spelled 'T'" in sngp.fit(np.c_[X, Y], Y, names=["x", "T"], template="t*x").notes[0]
+
+
+@pytest.mark.parametrize("text", ["a*x/(b + x)", "a*x**2/(b + x**2)"])
+def test_a_direction_that_resists_proof_is_checked_on_a_grid(text):
+    assert "at 10,000 points" in fit(template=text, shape="rising on 0..10000").notes[0]
+    assert not fit(template=text, shape="rising on 0..5").notes

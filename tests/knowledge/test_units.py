@@ -137,7 +137,12 @@ def test_bad_units_are_refused(unit):
 
 @pytest.mark.parametrize(
     ("units", "message"),
-    [({"x": "m"}, "no unit for 'y'"), ({"y": "m"}, "no unit for 'x'"), ({"t": "s"}, "column 't'"), ("m", "must map")],
+    [
+        ({"x": "m"}, "no unit for the target, 'y'"),
+        ({"y": "m"}, "no unit for 'x'"),
+        ({"t": "s"}, "column 't'"),
+        ("m", "must map"),
+    ],
 )
 def test_mistakes_are_named(units, message):
     with pytest.raises(ValueError, match=message):

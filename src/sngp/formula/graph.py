@@ -57,6 +57,19 @@ def tidy(nodes: Sequence[Node], width: int) -> tuple[Node, ...]:
     return tuple(kept)
 
 
+def is_linear(nodes: Sequence[Node], leaves: Container[int]) -> bool:
+    """Whether the formula is linear in the leaves at these positions, all at once."""
+    degrees: list[int] = []
+    for position, node in enumerate(nodes):
+        degree = int(position in leaves)
+        if isinstance(node, Apply):
+            a, b = degrees[node.operands[0]], degrees[node.operands[-1]]
+            known = {"add": max(a, b), "sub": max(a, b), "neg": a, "mul": a + b, "div": a + 2 * b}
+            degree = min(known.get(node.operator.name, 2 * (a + b)), 2)
+        degrees.append(degree)
+    return degrees[-1] <= 1
+
+
 def _live(nodes: Sequence[Node]) -> list[int]:
     if not nodes:
         raise ValueError("a formula needs at least one node")

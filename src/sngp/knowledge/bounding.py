@@ -14,7 +14,7 @@ from .._program import Program
 from ..formula import Formula
 from ..nodes import Node
 from ..search.data import Data
-from ..search.measures import Derivatives, inverse
+from ..search.derivatives import Derivatives, inverse
 from .descent import random_rows
 from .regions import Region
 

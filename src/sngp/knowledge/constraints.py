@@ -24,8 +24,9 @@ from .units import Units
 
 
 class Constraints:
-    def __init__(self, shape: Any, units: Any, data: Data, names: tuple[str, ...]) -> None:
-        self.names = names
+    def __init__(self, shape: Any, units: Any, data: Data, names: tuple[str, ...], lenient: bool = False) -> None:
+        """If `lenient`, a dense grid stands in where the proof of a direction fails."""
+        self.names, self.lenient = names, lenient
         self.regions = [] if shape is None else regions(shapes.read(shape, names), data, names)
         self.units = None if units is None else Units(units, names)
         bounded = [one for one in self.regions if one.shape.low > -math.inf or one.shape.high < math.inf]
@@ -68,9 +69,14 @@ class Constraints:
         for region in self.regions:
             if not region.seems_right(Program(nodes)):
                 return f"it is not {region.shape}"
-            if not region.holds(nodes):
+            if not region.holds(nodes, self.lenient):
                 return f"it cannot be shown to be {region.shape}"
         return None
+
+    def unproved(self, nodes: Sequence[Node]) -> list[str]:
+        """A note on each shape that holds only leniently."""
+        doubtful = [region.shape for region in self.regions if not region.holds(nodes)]
+        return [f"The formula is {shape} at 10,000 points; its direction could not be proved." for shape in doubtful]
 
     def named_constants(
         self, formula: Formula, uncertainty: Uncertainty | None, names: Sequence[str] = ()

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..search.data import Data, Rows
+from ..search.data import Data, Loss, Rows
+from ..search.derivatives import LINEAR_NOISE
 from .templates import Template
 
 _STARTS = 2000
@@ -20,11 +21,18 @@ def solutions(template: Template, data: Data, seed: int, deadline: float) -> np.
     """Rows of constants, the best first: a few local optima with a finite loss."""
     with np.errstate(all="ignore"):
         constants = _starts(template, random_rows(data, seed, 256), np.random.default_rng(seed))
+        plain, squared = constants.copy(), Loss("squared", data.loss.spread)
+        plain[:, template.linear] = np.clip(0, template.low, template.high)[template.linear]
         for starts, count, steps in _STAGES:
             rows = random_rows(data, seed, max(count, 4 * len(template.constants)))
-            constants = _Descent(template, rows, data, deadline).run(constants[:starts], steps)
+            plain = _Descent(template, rows, squared, deadline).run(plain[:starts], steps)
+            if data.loss.is_squared:
+                constants = plain
+            else:  # other losses are flat or undefined far from the data, so least squares leads the way
+                pool = np.concatenate([constants[:starts], plain[: starts // 2]])
+                constants = _Descent(template, rows, data.loss, deadline).run(pool, steps)
         if data.count > len(rows.y) and time.perf_counter() < deadline:
-            best = _Descent(template, random_rows(data, seed, _MAX_ROWS), data, deadline).run(constants[:1], 20)
+            best = _Descent(template, random_rows(data, seed, _MAX_ROWS), data.loss, deadline).run(constants[:1], 20)
             return np.concatenate([best, constants[1:]])
     return constants
 
@@ -46,7 +54,6 @@ def _starts(template: Template, rows: Rows, rng: np.random.Generator) -> np.ndar
     sizes = np.choose(rng.choice(3, shape, p=[0.4, 0.5, 0.1]), kinds) * np.exp(rng.normal(0, 1, shape))
     starts = sizes * rng.choice([1, -1], shape, p=[0.8, 0.2])
     starts[0] = 1
-    starts[:, template.linear] = 0
     low, high = template.low, template.high
     inside = np.where(low > -np.inf, low + sizes, high - sizes)
     inside = np.where(np.isfinite(high - low), low + rng.uniform(size=shape) * (high - low), inside)
@@ -56,10 +63,10 @@ def _starts(template: Template, rows: Rows, rng: np.random.Generator) -> np.ndar
 class _Descent:
     """Levenberg-Marquardt within bounds. After each step the linear constants are solved for anew."""
 
-    def __init__(self, template: Template, rows: Rows, data: Data, deadline: float) -> None:
+    def __init__(self, template: Template, rows: Rows, loss: Loss, deadline: float) -> None:
         self.template, self.rows = template, rows._replace(X=rows.X[:, template.columns])
-        self.loss, self.deadline = data.loss.compiled(), deadline
-        self.squared = data.loss.kind in ("squared", "relative")
+        self.loss, self.deadline = loss.compiled(), deadline
+        self.squared = loss.is_squared
 
     def run(self, constants: np.ndarray, steps: int) -> np.ndarray:
         linear, everything = self.template.linear, range(constants.shape[1])
@@ -69,8 +76,8 @@ class _Descent:
             moving = np.flatnonzero(damping < 1e8)
             if not len(moving) or (step and time.perf_counter() > self.deadline):
                 break
-            trial = self._stepped(constants[moving], everything, damping[moving]) if step else constants
-            trial = self._stepped(trial, linear, np.zeros(len(moving)))
+            trial = self._stepped(constants[moving], everything, damping[moving] + 1e-13) if step else constants
+            trial = self._stepped(trial, linear, damping[moving] * (not self.squared))
             tried = self._weighed(trial)[0]
             better, settled = tried < losses[moving], abs(tried - losses[moving]) <= 1e-13 * tried
             damping[moving] *= np.where(settled, np.inf, np.where(better, 0.2, 8)) if step else 1
@@ -84,12 +91,7 @@ class _Descent:
         """The losses, and for each row the weighted residuals, their weights and the predictions."""
         X, y, roots, _ = self.rows
         predicted = self.template(X, constants)
-        if self.squared or not len(constants):
-            residuals, weights = roots * (y - predicted), roots[None]
-            losses = np.sum(residuals**2, axis=1)
-        else:
-            weighed = [self.loss.rows(row, y, roots) for row in predicted]
-            losses, residuals, weights = map(np.array, zip(*weighed, strict=True))
+        losses, residuals, weights = self.loss.stacked(predicted, y, roots)
         return np.where(np.isfinite(losses), losses, np.inf), residuals, weights, predicted
 
     def _stepped(self, constants: np.ndarray, which: Sequence[int], damping: np.ndarray) -> np.ndarray:
@@ -104,11 +106,12 @@ class _Descent:
         norms = np.linalg.norm(slopes, axis=2)
         scales = np.where((norms > 0) & (norms < np.inf), 1 / norms, 0)
         slopes *= scales[:, :, None]
-        gradient = (slopes @ np.nan_to_num(residuals, posinf=0, neginf=0)[:, :, None])[:, :, 0]
-        push = gradient * np.sign(shifts[:, which])
+        residuals = np.nan_to_num(residuals, posinf=0, neginf=0)[:, :, None]
+        push = (slopes @ residuals)[:, :, 0] * np.sign(shifts[:, which])
         ends = np.where(push > 0, template.high[which], template.low[which])
-        loose = constants[:, which] != ends  # a constant that presses on its bound stays there
-        normal = (slopes @ slopes.swapaxes(1, 2)) * loose[:, None] * loose[:, :, None]
-        normal += (damping[:, None, None] + 1e-13) * np.eye(len(which))
-        moves = np.linalg.solve(normal, (gradient * loose)[:, :, None])[:, :, 0] * scales
+        scales *= constants[:, which] != ends  # a constant that presses on its bound stays there
+        slopes *= scales[:, :, None] > 0
+        left, sizes, right = np.linalg.svd(slopes.swapaxes(1, 2), full_matrices=False)
+        gains = np.where(sizes > LINEAR_NOISE, sizes / (sizes**2 + damping[:, None]), 0)
+        moves = (gains[:, None] * (residuals.swapaxes(1, 2) @ left) @ right)[:, 0] * scales
         return np.clip(constants + np.nan_to_num(moves @ directions * shifts), template.low, template.high)

@@ -5,16 +5,16 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Iterable
+from itertools import compress
 from typing import Any
-
-import numpy as np
 
 from ..formula import Formula
 from ..job import result_of
 from ..operators import Operator
 from ..result import Entry, Result
 from ..search.data import Data, Rows
-from ..search.measures import Derivatives, measure, shortened
+from ..search.derivatives import Derivatives
+from ..search.measures import measure, shortened
 from ..search.uncertainty import assess
 from .constraints import Constraints
 from .descent import random_rows, solutions
@@ -33,7 +33,10 @@ def fit_template(
     started: float,
     deadline: float,
 ) -> Result:
-    template, constraints = Template(text, names, operators, bounds), Constraints(shape, units, data, names)
+    template, constraints = (
+        Template(text, names, operators, bounds),
+        Constraints(shape, units, data, names, lenient=True),
+    )
     formula = _best_fit(template, data, constraints, seed, deadline)
     measured, rows = measure(formula, data.blocks(), data.loss), random_rows(data, seed, 16_384)
     uncertainty = assess(formula, rows, data, measured.squared_error, data.count, searched=False)
@@ -49,7 +52,7 @@ def fit_template(
         history=(),
         uncertainty=uncertainty,
         constants=constraints.named_constants(formula, uncertainty, template.constants),
-        notes=tuple(_doubts(template, formula, rows)),
+        notes=(*_doubts(template, formula, rows), *constraints.unproved(formula.nodes)),
     )
 
 
@@ -71,7 +74,7 @@ def _best_fit(template: Template, data: Data, constraints: Constraints, seed: in
 
 
 def _doubts(template: Template, formula: Formula, rows: Rows) -> list[str]:
-    """Notes on constants whose standard errors mean little."""
+    """Notes on constants that may not be what the user meant, or whose standard errors mean little."""
     notes = [
         f"The constant {name!r} is at its bound, which its standard error ignores."
         for name, value, low, high in zip(
@@ -81,10 +84,11 @@ def _doubts(template: Template, formula: Formula, rows: Rows) -> list[str]:
     ]
     if "e" in template.constants:
         notes.append("'e' was fitted like any other constant; write exp(...) for the exponential.")
-    slopes = Derivatives(formula)(rows.X)[1] * rows.roots
-    slopes /= np.maximum(abs(slopes).max(1, keepdims=True), 1e-300)
-    sizes, directions = np.linalg.eigh(slopes @ slopes.T)
-    weights = abs(directions[:, sizes <= 1e-13 * sizes.max(initial=0)]).max(1, initial=0)
-    if loose := [name for name, weight in zip(template.constants, weights, strict=True) if weight > 0.01]:
-        notes.append(f"The data do not determine {', '.join(map(repr, loose))}; ignore their errors.")
+    unused = {name.lower(): name for place, name in enumerate(template.names) if place not in template.columns}
+    for name in template.constants:
+        if name.lower() in unused:
+            notes.append(f"{name!r} was fitted as a constant; the column is spelled {unused[name.lower()]!r}.")
+    derivatives = Derivatives(formula)
+    if loose := list(compress(template.constants, derivatives.determined(derivatives(rows.X)[1] * rows.roots).loose)):
+        notes.append(f"The data do not determine {', '.join(map(repr, loose))}.")
     return notes

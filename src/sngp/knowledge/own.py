@@ -10,7 +10,7 @@ import numpy as np
 from .._program import Program
 from ..nodes import Apply, Variable
 from ..operators import SPELLINGS, Operator
-from ..search.data import Loss
+from ..search.data import Data
 from .structure import checked_cost
 
 _TRIALS = np.concatenate([np.linspace(-0.97, 0.99, 16), -np.geomspace(1.1, 1e3, 16), np.geomspace(1e-3, 1e6, 32)])
@@ -30,13 +30,15 @@ def check_operator(operator: Operator) -> None:
     _try(operator, f"the operator {name!r}", np.array([first, np.roll(_TRIALS, 5)][: operator.arity]))
 
 
-def check_loss(loss: Operator, y: np.ndarray, spread: float) -> None:
-    y = np.resize(y, 16)
+def check_loss(loss: Operator, data: Data) -> None:
+    y, spread = np.sort(next(data.blocks(256)).y), data.loss.spread
+    y = np.append(y[np.linspace(0, len(y) - 1, 15).astype(int)], y.mean())
     _try(loss, "the loss", np.array([y, y + spread * np.linspace(0.001, 0.1, len(y))]))
-    summed = Loss(loss, spread).compiled().rows
-    least, above, below = (summed(y + shift * spread, y, np.ones(len(y)))[0] for shift in (0, 0.01, -0.01))
-    if not (0 <= least <= min(above, below) and least < max(above, below)):
-        raise ValueError("the loss must give numbers that are not NaN or negative, and least where predicted equals y")
+    summed = data.loss.compiled().rows
+    shifts = spread * np.array([0.01, -0.01, 1, -1, 100, -100])
+    excess = np.array([[summed(one + shift, one, np.ones(1))[0] for shift in shifts] for one in y[:, None]])
+    if not (np.isfinite(excess[:, :2]).all(1) & (excess > 0).any(1)).any():
+        raise ValueError("the loss must be least where predicted equals y, and not NaN near there")
 
 
 def _try(operator: Operator, what: str, operands: np.ndarray) -> None:

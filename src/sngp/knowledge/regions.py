@@ -38,9 +38,9 @@ class Region:
                 return False
         return True
 
-    def holds(self, nodes: Sequence[Node]) -> bool:
+    def holds(self, nodes: Sequence[Node], lenient: bool = False) -> bool:
         """By interval arithmetic. A dense grid serves for an operator of unknown shape, and for an end at 0, where a
-        part of a finite formula may be infinite, as in 1/(1/x + 1)."""
+        part of a finite formula may be infinite, as in 1/(1/x + 1). If `lenient`, also for an unproved direction."""
         used = sorted(set(graph.columns(nodes)))
         if not used:
             return self.seems_right(Program(nodes))
@@ -60,8 +60,9 @@ class Region:
 
             return intervals.stays_within(bound, box, low, high)
 
-        return proved(self.shape.low - self.slack, self.shape.high + self.slack) and all(
-            proved(-self.slack / (np.ptp(box[column]) or 1), math.inf, column, sign) for column, sign in signs
+        return proved(self.shape.low - self.slack, self.shape.high + self.slack) and (
+            all(proved(-self.slack / (np.ptp(box[column]) or 1), math.inf, column, sign) for column, sign in signs)
+            or (lenient and self.seems_right(Program(nodes), self._grids(box, _DENSE, signs)))
         )
 
     @staticmethod

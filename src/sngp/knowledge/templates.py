@@ -11,7 +11,8 @@ import numpy as np
 
 from .._program import Program
 from ..formula import Formula
-from ..nodes import Apply, Constant, Node, Variable
+from ..formula.graph import free_constants, is_linear
+from ..nodes import Constant, Node, Variable
 from ..operators import Operator
 
 _MAX_CONSTANTS, _MAX_NODES = 30, 1000
@@ -38,8 +39,9 @@ class Template:
         self._program = Program(self._with({name: Variable(place) for place, name in enumerate(inputs)}))
         #: Constants in which the formula is linear, all at once.
         self.linear: list[int] = []
-        for which in range(len(self.constants)):
-            if self._degree({self.constants[i] for i in (*self.linear, which)}) <= 1:
+        places = list(free_constants(nodes := self.formula(np.ones(len(self.constants))).nodes))
+        for which in range(len(places)):
+            if is_linear(nodes, {places[i] for i in (*self.linear, which)}):
                 self.linear.append(which)
 
     def __call__(self, X: np.ndarray, constants: np.ndarray) -> np.ndarray:
@@ -56,18 +58,6 @@ class Template:
     def _with(self, leaves: Mapping[str, Node]) -> list[Node]:
         names = self._parsed.names
         return [leaves[names[node.column]] if isinstance(node, Variable) else node for node in self._parsed.nodes]
-
-    def _degree(self, constants: set[str]) -> int:
-        """The formula's degree in these constants: 0, 1, or more for anything else."""
-        degrees: list[int] = []
-        for node in self._parsed.nodes:
-            degree = int(isinstance(node, Variable) and self._parsed.names[node.column] in constants)
-            if isinstance(node, Apply):
-                a, b = degrees[node.operands[0]], degrees[node.operands[-1]]
-                known = {"add": max(a, b), "sub": max(a, b), "neg": a, "mul": a + b, "div": a + 2 * b}
-                degree = min(known.get(node.operator.name, 2 * (a + b)), 2)
-            degrees.append(degree)
-        return degrees[-1]
 
     def _bounds(self, bounds: Any) -> np.ndarray:
         if not isinstance(bounds, Mapping):

@@ -36,7 +36,8 @@ class Units:
             if name != target:
                 column_of(name, names, f"units (where the target's key is {target!r})")
         if missing := [name for name in (*names, target) if name not in units]:
-            raise ValueError(f"units has no unit for {missing[0]!r}; give '1' for a pure number")
+            label = f"the target, {target!r}" if missing[0] == target else repr(missing[0])
+            raise ValueError(f"units has no unit for {label}; give '1' for a pure number")
         read = [_read(name, units[name]) for name in (*names, target)]
         self._bases = [*dict.fromkeys(key for base, _, _ in read for key in base)]
         self._names = [*dict.fromkeys(key for _, _, own in read for key in own)]

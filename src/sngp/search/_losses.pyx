@@ -3,7 +3,7 @@
 import numpy as np
 
 cimport cython
-from libc.math cimport exp, fabs, log, log1p, sqrt
+from libc.math cimport NAN, exp, fabs, isfinite, log, log1p, sqrt
 
 from .._kernels cimport OperatorSet, apply, loops
 from .._vectors cimport padded
@@ -14,14 +14,22 @@ cdef class Loss:
 
     def rows(self, predicted, y, roots):
         """The summed loss, the weighted residuals and the row weights; see `weigh`."""
-        cdef Size n = len(y)
-        table = np.zeros((5, padded(n + 1)))
-        table[2, :n], table[3, :n], table[4, :n] = predicted, y, roots
-        table[2:4, n:] = table[2:4, :1]
+        totals, residuals, weights = self.stacked(predicted[None], y, roots)
+        return float(totals[0]), residuals[0], weights[0]
+
+    def stacked(self, predicted, y, roots):
+        """The same, for each row of a stack of predictions."""
+        cdef Size n = len(y), m = len(predicted), i
+        table = np.zeros((3 * m + 2, padded(n + 1)))  # the residuals, the row weights, the predictions, y, the roots
+        table[2 * m:-2, :n], table[-2, :n], table[-1, :n] = predicted, y, roots
+        table[2 * m:-1, n:] = table[2 * m:-1, :1]
         cdef double[:, ::1] rows = table
-        total = self.weigh(&rows[0, 0], &rows[1, 0], &rows[2, 0], &rows[3, 0], &rows[4, 0], padded(n))
+        cdef double[::1] totals = np.empty(m)
+        for i in range(m):
+            totals[i] = self.weigh(&rows[i, 0], &rows[m + i, 0], &rows[2 * m + i, 0], &rows[3 * m, 0],
+                                   &rows[3 * m + 1, 0], padded(n))
         self.raise_pending()
-        return total, table[0, :n], table[1, :n]
+        return np.asarray(totals), table[:m, :n], table[m:2 * m, :n]
 
     def raise_pending(self):
         """Raise what a user's loss raised since the last call."""
@@ -95,7 +103,10 @@ cdef class Logistic(Loss):
 
 @cython.final
 cdef class Own(Loss):
-    """A user's loss of (y, predicted), as a binary operator. It is not negative, and least where the two are equal."""
+    """A user's loss of (y, predicted), as a binary operator, less its value where the two are equal.
+
+    Where it falls below that value it has left its domain, as Poisson's does for a count of 0 and a negative rate.
+    """
 
     cdef OperatorSet function
     cdef double step
@@ -106,10 +117,23 @@ cdef class Own(Loss):
     def raise_pending(self):
         self.function.raise_pending()
 
+    def perfect(self, y):
+        """Each row's loss if it is predicted exactly."""
+        cdef double[:, ::1] rows = np.tile(np.resize(y, padded(len(y) + 1)), (2, 1))
+        self.least(&rows[0, 0], &rows[1, 0], rows.shape[1])
+        self.raise_pending()
+        return np.asarray(rows)[0, :len(y)]
+
+    cdef void least(self, double* out, const double* y, Size n) noexcept nogil:
+        apply(self.function.ops, out, y, y, 1, n)
+        for i in range(n):
+            if not isfinite(out[i]):  # such as 0·log 0
+                out[i] = 0
+
     cdef double weigh(self, double* r, double* u, const double* predicted, const double* y, const double* w,
                       Size n) noexcept nogil:
-        cdef double total = 0, error, reach
-        cdef double[256] moved
+        cdef double total = 0, error, excess
+        cdef double[256] moved, least
         cdef Size i, start, m
         for start in range(0, n, 256):
             m = min(<Size>256, n - start)
@@ -118,10 +142,12 @@ cdef class Own(Loss):
                 moved[i] = predicted[start + i] + (-self.step if error > 0 else self.step)
             apply(self.function.ops, r + start, y + start, predicted + start, 1, m)
             apply(self.function.ops, u + start, y + start, moved, 1, m)
-        for i in range(n):
-            total += w[i] * w[i] * r[i]
-            error = y[i] - predicted[i]
-            reach = fabs(error) + self.step / 2
-            u[i] = w[i] * sqrt(max(u[i] - r[i], 0.0) / (2 * reach * self.step))
-            r[i] = u[i] * error
+            self.least(least, y + start, m)
+            for i in range(start, start + m):
+                error, excess = y[i] - predicted[i], r[i] - least[i - start]
+                if excess < 0:  # near y, this is rounding
+                    excess = 0 if fabs(error) < 10 * self.step + 1e-6 * fabs(y[i]) else NAN
+                total += w[i] * w[i] * excess
+                u[i] = w[i] * sqrt(max(u[i] - r[i], 0.0) / ((2 * fabs(error) + self.step) * self.step))
+                r[i] = u[i] * error
         return total

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,6 +38,11 @@ class Loss:
     @property
     def name(self) -> str:
         return self.kind if isinstance(self.kind, str) else self.kind.name
+
+    @property
+    def is_squared(self) -> bool:
+        """But for the rows' weights."""
+        return self.kind in ("squared", "relative")
 
     def compiled(self) -> _losses.Loss:
         if isinstance(self.kind, Operator):
@@ -78,6 +84,14 @@ class Data:
         stride = max(1, self.count // (at_most or self.count))
         for block in row_blocks(self.X[: -(-self.count // stride)]):
             yield self.take(slice(block.start * stride, block.stop * stride, stride))
+
+    @cached_property
+    def perfect_loss(self) -> float:
+        """The mean loss of a perfect fit. A user's own may not be 0 there; the search sees only the excess."""
+        if not isinstance(loss := self.loss.compiled(), _losses.Own):
+            return 0.0
+        total, weight = np.sum([(shares @ loss.perfect(y), shares.sum()) for _, y, _, shares in self.blocks()], axis=0)
+        return float(total / weight)
 
     def _spread(self) -> float:
         rows = slice(None, None, 1 + self.count // 20_000)

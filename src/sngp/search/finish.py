@@ -111,7 +111,7 @@ def _polished(
     fit = measure(formula, data.blocks(), data.loss)
     if sample.partial:  # the sample's loss may have been luck
         criterion += math.log(max(fit.loss / sample.unit, sample.floor) / max(polished.loss, sample.floor))
-    elif sample.rows <= FEW_ROWS and polished.loss > sample.floor and sample.loss.kind in ("squared", "relative"):
+    elif sample.rows <= FEW_ROWS and polished.loss > sample.floor and sample.loss.is_squared:
         criterion += _frailty(formula, sample)
     return Finished(formula, fit, criterion)
 
@@ -143,7 +143,7 @@ def _rows_to_refit(formula: Formula, data: Data, on_all: bool, deadline: float) 
 
 
 def _steps(data: Data) -> int:
-    return 1 if data.loss.kind in ("squared", "relative") else 4
+    return 1 if data.loss.is_squared else 4
 
 
 def _on_more_rows(snapped: Formula, loose: Formula, data: Data, rows: int) -> Formula:

@@ -1,4 +1,4 @@
-"""A formula against rows: its loss, its derivatives and its best constants."""
+"""A formula against rows: its loss and its best constants."""
 
 from __future__ import annotations
 
@@ -10,9 +10,8 @@ import numpy as np
 
 from .._program import Program
 from ..formula import Formula
-from ..formula.graph import free_constants
-from ..nodes import Constant
 from .data import Loss, Rows
+from .derivatives import Derivatives, inverse
 
 
 class Fit(NamedTuple):
@@ -43,41 +42,14 @@ def measure(formula: Formula, blocks: Iterable[Rows], loss: Loss) -> Fit:
     return Fit(mean_loss if mean_loss < math.inf else math.inf, squared_error, second - first**2, float(sums[-1]))
 
 
-class Derivatives:
-    """A formula's values, with their derivatives by each free constant in units of that constant."""
-
-    def __init__(self, formula: Formula) -> None:
-        nodes = formula.nodes
-        self.units = np.array([value or 1.0 for value in formula.constants])
-        free = free_constants(nodes).items()
-        moved = [(*nodes[:i], Constant(value + 1e-8 * (value or 1)), *nodes[i + 1 :]) for i, value in free]
-        self._programs = [Program(variant) for variant in (nodes, *moved)]
-
-    def __call__(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        values = np.array([program(X) for program in self._programs])
-        slopes = values[1:]
-        with np.errstate(all="ignore"):
-            slopes -= values[0]
-            slopes *= 1e8
-        slopes[~np.isfinite(slopes)] = 0
-        return values[0], slopes
-
-
-def inverse(normal: np.ndarray) -> np.ndarray:
-    """The pseudo-inverse of JᵀJ, whatever the scales of J's columns."""
-    with np.errstate(all="ignore"):
-        scales = np.sqrt(normal.diagonal())
-        scales = np.outer(*[np.where((scales > 0) & (scales < np.inf), 1 / scales, 0)] * 2)
-        return np.linalg.pinv(np.nan_to_num(normal * scales), 1e-13, hermitian=True) * scales
-
-
 def frailty(formula: Formula, rows: Rows) -> float:
     """How much more than usual the log of the squared error grows if each row is predicted from the others. It is large
     where a term rests on a row or two, and such terms tend to explode on new rows."""
     with np.errstate(all="ignore"):
-        predicted, slopes = Derivatives(formula)(rows.X)
+        derivatives = Derivatives(formula)
+        predicted, slopes = derivatives(rows.X)
         errors, slopes = (rows.y - predicted) * rows.roots, slopes * rows.roots
-        leverage = np.minimum(np.sum(slopes * (inverse(slopes @ slopes.T) @ slopes), axis=0), 1 - 1e-4)
+        leverage = np.minimum(np.sum((derivatives.determined(slopes).root @ slopes) ** 2, axis=0), 1 - 1e-4)
         growth = np.sum((errors / (1 - leverage)) ** 2) / np.sum(errors**2) * (1 - leverage.mean()) ** 2
         return float(np.log(growth)) if growth > 1 else 0.0
 

@@ -77,7 +77,7 @@ class Sample:
         self.rounding = max(_EXACT * counted.std(), _DIGITS * abs(counted).max())
         error = _EXACT * size if self.loss.kind == "relative" else self.rounding
         #: A mean loss that counts as exact.
-        self.floor = max(self._mean_loss(self.y + error, self.weights[0]), 1e-200)
+        self.floor = max(1e-200, self._mean_loss(self.y + error, self.weights[0]))
         if self.loss.kind == "logistic":
             self.floor = 1e-4
 
@@ -93,8 +93,10 @@ class Sample:
         """Exact for squared errors, and near enough for the other losses."""
         if np.ptp(self.y) == 0 and self.loss.kind != "logistic":
             return float(self.y[0])
-        if self.loss.kind not in ("squared", "relative", "logistic"):
-            return float(np.median(self.y[: self.rows]))
+        if not (self.loss.is_squared or self.loss.kind == "logistic"):
+            median = float(np.median(self.y[: self.rows]))
+            if self._mean_loss(median, roots) < math.inf:  # a user's loss may be undefined there
+                return median
         mean = float(np.average(self.y, weights=(roots / roots.max()) ** 2))
         return math.log((mean + 1e-9) / (1 - mean + 1e-9)) if self.loss.kind == "logistic" else mean
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..formula import Formula
 from .data import Data, Rows
-from .measures import Derivatives, inverse
+from .derivatives import Derivatives
 
 _CLEARLY = 8  # the chi-square by which noise that grows with y must be likelier than noise of one size
 
@@ -25,9 +25,9 @@ class Uncertainty:
     relative_noise: float
     #: Rows less free constants.
     degrees_of_freedom: int
-    #: Of the free constants, in the order of ``formula.constants``, each in units of its own value.
-    relative_covariance: tuple[tuple[float, ...], ...]
-    #: One for each of ``formula.constants``.
+    #: R, for which RᵀR is the covariance of ``formula.constants``, each in units of its own value.
+    covariance_root: tuple[tuple[float, ...], ...]
+    #: One for each of ``formula.constants``; infinite if the rows do not determine it.
     standard_errors: tuple[float, ...]
 
     def half_width(self, formula: Formula, X: np.ndarray, level: float, sigma: np.ndarray | None) -> np.ndarray:
@@ -35,9 +35,9 @@ class Uncertainty:
         from scipy.special import stdtrit
 
         predicted, slopes = Derivatives(formula)(X)
-        covariance = np.reshape(self.relative_covariance, (len(slopes), len(slopes)))
+        root = np.reshape(self.covariance_root, (len(slopes), len(slopes)))
         noise = np.hypot(self.noise, self.relative_noise * predicted) if sigma is None else sigma
-        variance = noise**2 + np.maximum(np.sum(slopes * (covariance @ slopes), axis=0), 0)
+        variance = noise**2 + np.sum((root @ slopes) ** 2, axis=0)
         return stdtrit(self.degrees_of_freedom, (1 + level) / 2) * np.sqrt(variance)
 
 
@@ -55,23 +55,23 @@ def assess(
         scale = np.sqrt(np.mean(rows.shares))
         errors, roots = rows.y - predicted, rows.roots / scale
         slopes *= roots
-        unscaled = inverse(slopes @ slopes.T)
-        influence = unscaled @ slopes
-        leverage = np.minimum(np.sum(slopes * influence, axis=0) * n / total, 0.9)
+        unscaled, loose = derivatives.determined(slopes)
+        basis = unscaled @ slopes
+        leverage = np.minimum(np.sum(basis**2, axis=0) * n / total, 0.9)
         noise, share = math.sqrt(np.sum((roots * errors) ** 2) / (n - count)), 0.0
-        covariance = unscaled * noise**2
-        if kind not in ("squared", "relative"):  # outliers move neither the constants nor most new rows
+        root = unscaled * noise
+        if not data.loss.is_squared:  # outliers move neither the constants nor most new rows
             noise = 1.4826 * float(np.median(np.abs(roots * errors))) * math.sqrt(n / (n - count))
-            covariance = unscaled * noise**2 * math.pi / 2
+            root = unscaled * noise * math.sqrt(math.pi / 2)
         elif data.sigma is not None:  # the error bars say how large the noise is
-            covariance = unscaled / (scale**2 * data.heaviest)
+            root = unscaled / (scale * math.sqrt(data.heaviest))
         elif kind == "squared" and (parts := _growing_noise(roots * errors, predicted, n - count)):
             noise, share = parts
-            covariance = (influence * (noise**2 + (share * predicted) ** 2)) @ influence.T
+            root = np.linalg.qr((basis * np.hypot(noise, share * predicted)).T, "r") @ unscaled
         if kind == "relative":
             noise, share = 0.0, noise
-        covariance *= n / total
-        unseen = np.where(slopes.any(axis=1), 0, math.inf)  # no row here depends on the constant
+        root *= math.sqrt(n / total)
+        standard_errors = np.where(loose, math.inf, np.linalg.norm(root, axis=0) * np.abs(derivatives.units))
         # Leaving out one row at a time pays for the constants. The form was chosen on these rows too, which costs
         # about as much again as one constant for every two nodes.
         left_out = np.sum(rows.shares * (errors / (1 - leverage)) ** 2) / (np.sum(rows.shares * errors**2) or 1)
@@ -81,8 +81,8 @@ def assess(
         noise=noise,
         relative_noise=share,
         degrees_of_freedom=total - count,
-        relative_covariance=tuple(map(tuple, covariance.tolist())),
-        standard_errors=tuple((np.sqrt(np.abs(covariance.diagonal())) * np.abs(derivatives.units) + unseen).tolist()),
+        covariance_root=tuple(map(tuple, root.tolist())),
+        standard_errors=tuple(standard_errors.tolist()),
     )
 
 
