@@ -76,9 +76,10 @@ def test_irrelevant_columns_and_pure_noise():
 def test_units_do_not_matter(y_scale, x_scale, rng):
     X = rng.uniform(1, 5, (200, 2))
     y = 2.7 * X[:, 0] * np.exp(-0.43 * X[:, 1]) + 0.05 * rng.normal(size=200)
-    plain, scaled = fit(X, y, max_evals=2_000_000), fit(X * [1, x_scale], y * y_scale, max_evals=2_000_000)
-    assert scaled.formula.size == plain.formula.size
-    assert scaled.r2 == pytest.approx(plain.r2, abs=1e-4)
+    (a, b), _ = curve_fit(lambda X, a, b: a * X[:, 0] * np.exp(b * X[:, 1]), X, y, [2.7, -0.43])
+    scaled = fit(X * [1, x_scale], y * y_scale, max_evals=2_000_000).formula
+    assert scaled.size == 8
+    assert scaled(X * [1, x_scale]) / y_scale == pytest.approx(a * X[:, 0] * np.exp(b * X[:, 1]), rel=1e-4)
 
 
 @pytest.mark.parametrize("limit", [1, 2, 7, 12])

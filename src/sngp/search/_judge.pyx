@@ -202,7 +202,7 @@ cdef int snap_linearised(Judge judge, Model* model, double loss, int most, const
 cdef void consider_all(Judge judge, const Model* model, int j, double variance, double loss, Snap* best) noexcept nogil:
     """Try zero and the simple numbers near free constant j."""
     cdef int i = judge.fitter.free[j], place
-    cdef double k = model.items[i].k, value, rows = judge.fitter.rows_in(judge.window), evidence
+    cdef double k = model.items[i].k, value, rows = judge.fitter.rows_in(judge.window), evidence, doubt
     cdef bint exponent = is_exponent(model, i)
     cdef double cost = surcharge(k, True) + judge.strictness + exponent * (judge.rigour + REAL_EXPONENT)
     cdef double worth = judge.price * cost + max(worsening(judge, loss, 1), 0.0) / rows  # of fixing it at all
@@ -226,11 +226,12 @@ cdef void consider_all(Judge judge, const Model* model, int j, double variance, 
     if judge.final and stiffness and (exponent or not judge.exponents_only):
         # Bayes: a simple number must be likelier than any old number within the constant's standard error.
         evidence = 2 * log(3 * fabs(k * stiffness) * sqrt(rows / max(loss, judge.fitter.floor)))
+        doubt = 1.4 if count_free(model) == 1 else 2.3  # beside a fitted constant, it is likelier to be one too
         place = judge.grammar.place(fabs(k))
         for place in range(max(place - 6, 0), min(place + 6, <int>judge.grammar.simple.shape[0])):
             simple = &judge.grammar.simple[place]
             if not (exponent and simple.pi_power):
-                value = min(evidence - 1.4 * simple.bits - 4, 9.0)
+                value = min(evidence - doubt * simple.bits - 4, 9.0)
                 consider(judge, j, k, copysign(simple.value, k), stiffness, loss, value / rows, value, best)
 
 
