@@ -176,3 +176,9 @@ def test_a_column_in_another_case_is_pointed_out():
 def test_a_direction_that_resists_proof_is_checked_on_a_grid(text):
     assert "at 10,000 points" in fit(template=text, shape="rising on 0..10000").notes[0]
     assert not fit(template=text, shape="rising on 0..5").notes
+
+
+def test_a_constant_that_noise_puts_past_a_shapes_bound_is_moved_back():
+    y, text = np.exp(-X) - 0.002 + 0.02 * np.random.default_rng(3).normal(size=60), "a*exp(-b*x) + c"
+    free, kept = fit(y=y, template=text), fit(y=y, template=text, shape="positive on 0..50")
+    assert free.predict([50]) < 0 <= kept.predict([50]) and kept.loss < 1.1 * free.loss

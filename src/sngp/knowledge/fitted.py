@@ -61,7 +61,7 @@ def _best_fit(template: Template, data: Data, constraints: Constraints, seed: in
     objections = []
     for constants in solutions(template, data, seed, deadline):
         formula = template.formula(constants)
-        short = shortened(formula, next(data.blocks(256)))
+        short = shortened(Formula(constraints.bounded(formula.nodes), template.names), next(data.blocks(256)))
         if (template.low <= short.constants).all() and (short.constants <= template.high).all():
             formula = short
         if measure(formula, data.blocks(), data.loss).loss < math.inf:
