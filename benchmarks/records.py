@@ -9,27 +9,34 @@ from pathlib import Path
 import methods
 import numpy as np
 
+from sngp import instruction_set
+
 RESULTS = Path(__file__).parent / "results"
 _QUICK = ("sngp", "linear")
 
 
-def machine() -> str:
+def this_machine() -> str:
+    """Virtual machines give one name to several generations of a processor; the instruction set tells some apart."""
     info = Path("/proc/cpuinfo")
     match = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
-    return re.sub(r"\W+", "-", match[1] if match else platform.machine()).lower()
+    return re.sub(r"\W+", "-", f"{match[1] if match else platform.machine()} {instruction_set()}").lower()
 
 
-def _path(method: str) -> Path:
-    return RESULTS / machine() / f"{method}-{methods.release(method)}.jsonl"
+def _path(method: str, machine: str | None = None) -> Path:
+    return RESULTS / (machine or this_machine()) / f"{method}-{methods.release(method)}.jsonl"
 
 
-def kept(method: str) -> list[dict]:
-    return [json.loads(line) for line in _path(method).read_text().splitlines()] if _path(method).exists() else []
+def kept(method: str, machine: str | None = None) -> list[dict]:
+    path = _path(method, machine)
+    return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
 
 
-def recorded(method: str, X: np.ndarray, y: np.ndarray, **key: object) -> dict:
-    """The run with this key (`seconds` and `seed` among it). Peers' runs are kept; sngp's are always made anew."""
-    for record in kept(method) if method not in _QUICK else ():
+def recorded(method: str, X: np.ndarray, y: np.ndarray, machine: str | None = None, **key: object) -> dict:
+    """The run with this key (`seconds` and `seed` among it). Peers' runs are kept; sngp's are always made anew.
+
+    With `machine`, a run that was kept for that one serves.
+    """
+    for record in kept(method, machine) if method not in _QUICK else ():
         if all(record.get(field) == value for field, value in key.items()):
             return record
     wall, cpu = time.perf_counter(), time.process_time()

@@ -46,11 +46,13 @@ def problems(path: Path, noise: float = 0.0, seed: int = 0) -> Iterator[Problem]
         yield Problem(row["name"], law, X[:train], observed, X[train:], exact[train:])
 
 
-def score(path: Path, method: str, seconds: float, noise: float = 0.0, seed: int = 0) -> int:
+def score(
+    path: Path, method: str, seconds: float, noise: float = 0.0, seed: int = 0, machine: str | None = None
+) -> int:
     """Print the misses and a summary, and return the number of clean recoveries."""
     verdicts, walls = [], []
     for name, law, X, y, *fresh in problems(path, noise, seed):
-        run = records.recorded(method, X, y, problem=name, noise=noise, seconds=seconds, seed=seed)
+        run = records.recorded(method, X, y, machine, problem=name, noise=noise, seconds=seconds, seed=seed)
         verdicts.append(judge.judge(run["formula"], law, *fresh, noisy=noise > 0))
         walls.append(run["wall"])
         if not verdicts[-1][1]:

@@ -18,11 +18,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("laws", type=Path)
     parser.add_argument("picture", type=Path)
+    parser.add_argument("--long-runs-of", metavar="MACHINE", help="a folder of results/, for the peers' 10 s runs")
     args = parser.parse_args()
     total = len(args.laws.read_text().splitlines()) - 1
     figure, axes = plt.subplots(figsize=(6.4, 3.6), layout="constrained")
     for method, limits in LIMITS.items():
-        axes.plot(limits, [score(args.laws, method, seconds) for seconds in limits], "o-", label=LABELS[method])
+        scores = [score(args.laws, method, one, machine=args.long_runs_of if one > 1 else None) for one in limits]
+        axes.plot(limits, scores, "o-", label=LABELS[method])
     axes.set(xscale="log", ylim=(0, total * 1.02), xlabel="Time limit for each law, seconds, one thread")
     axes.set(ylabel=f"Laws recovered cleanly, of {total}")
     axes.xaxis.set_major_formatter("{x:g}")
