@@ -122,7 +122,7 @@ def _frailty(formula: Formula, sample: Sample) -> float:
     plain = frailty(formula, rows)
     if not (plain and sample.may_be_relative):
         return plain
-    rows = rows._replace(roots=rows.roots / abs(rows.y))
+    rows = rows._replace(roots=sample.relative_roots)
     return min(plain, frailty(refit(formula, [rows], sample.loss).formula, rows))
 
 

@@ -67,6 +67,7 @@ class Sample:
         roots, size = self.roots * ~self.outliers, abs(self.y)
         even = roots if self.loss.kind in ("logistic", "relative") else roots / (1 + size / (np.median(size) or 1))
         relative = roots * np.exp(np.log(size[: self.rows]).mean()) / size if self.may_be_relative else roots
+        self.relative_roots = relative[: self.rows]
         scale, even_scale = (self._mean_loss(self._best_constant(w), w) or 1.0 for w in (roots, even))
         scales = np.sqrt([[scale], [even_scale], [scale], [scale]])  # the best constant has a mean loss of 1
         self.weights = aligned_copy(np.stack([roots, even, relative, self.roots]) / scales)
