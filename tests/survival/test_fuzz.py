@@ -19,3 +19,7 @@ def test_each_case_is_answered_or_refused(check, count, answer):
     outcomes, failures = survival.run(check, range(count))
     assert failures == {}
     assert set(outcomes) == {answer, "refused"}
+
+
+def test_a_tiny_y_does_not_overflow_the_relative_weights():
+    assert survival.run(partial(survival.tables, max_evals=50_000), [8241]) == ({"fitted": 1}, {})
