@@ -55,11 +55,12 @@ def run(
     """Advance a search, and say why it stopped. Time is left before the deadline to finish it."""
     started, first = time.perf_counter(), search.work
     last, audit = first + max_evals, Audit(search, data)
+    margin = min(0.02 * (deadline - started), 0.05)  # on a busy machine, the front would otherwise go unpolished
     try:
         with workers(n_jobs) as spread:
             while True:
                 now = time.perf_counter()
-                end = deadline - min(polish_seconds(search, data), 0.4 * (deadline - started))
+                end = deadline - min(polish_seconds(search, data) + margin, 0.4 * (deadline - started))
                 reason = "max_time" if now >= end else "budget" if search.work >= last else None
                 if search.exact_cost < math.inf and (reason or search.settled) and audit.confirms():
                     return "exact"
