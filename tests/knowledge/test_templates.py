@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from scipy.optimize import curve_fit
+from scipy.optimize import curve_fit, root
+from scipy.special import expit
 from scipy.stats import linregress
-from sklearn.linear_model import LogisticRegression
 
 import sngp
 
@@ -126,9 +126,10 @@ def test_a_guess_that_breaks_a_rule_is_reported(guess, options, reason):
 def test_a_logistic_template_is_logistic_regression(seed):
     table = np.random.default_rng(0).uniform(1, 4, (120, 3))
     y = table[:, 0] * table[:, 1] + np.sin(table[:, 2]) > 6
-    theirs = LogisticRegression(C=1e12, tol=1e-10, max_iter=1000).fit(table[:, :2], y)
+    columns = np.c_[table[:, :2], np.ones(120)]
+    theirs = root(lambda constants: (y - expit(columns @ constants)) @ columns, np.zeros(3)).x
     result = sngp.fit(table, y, loss="logistic", template="p*x0 + q*x1 + r", random_state=seed)
-    assert result.formula.constants == pytest.approx([*theirs.coef_[0], *theirs.intercept_], rel=1e-3)
+    assert result.formula.constants == pytest.approx(theirs, rel=1e-3)
 
 
 @pytest.mark.parametrize("span", [100, 3600])

@@ -19,7 +19,9 @@ def test_a_few_rows_outside_the_usual_domain(long):
     x = long[:, 0].copy()
     x[:3] = -2, -1.3, -2.9
     assert str(fit(x, np.abs(x)).formula) == "abs(x0)"
-    assert fit(x, np.log(np.abs(x))).r2 == pytest.approx(1, abs=1e-6)
+    for seed in range(5):
+        assert str(fit(x, np.log(np.abs(x)), random_state=seed).formula) == "log(abs(x0))"
+        assert str(fit(x, np.abs(x) ** 0.7, random_state=seed).formula) == "abs(x0)**0.7"
 
 
 def test_a_rare_indicator(long):

@@ -8,3 +8,5 @@ cdef bint pull_out(Model* model, int i, bint from_all) noexcept nogil
 cdef bint repin(Model* model, int i) noexcept nogil
 # Item i is a sum that is a factor, with a positive whole exponent. Multiply the rest into its terms.
 cdef bint expand(Model* model, int i) noexcept nogil
+# Put an absolute value under each logarithm and root, so that they have a value on more rows.
+cdef bint widen(Model* model) noexcept nogil

@@ -2,9 +2,10 @@
 
 from libc.math cimport copysign, fabs
 
+from ._grammar cimport ABS, LOG
 from ._model cimport (
-    CAPACITY, MAX_ITEMS, NONE, ONE, PRODUCT, SUM, VARIABLE, Item, adopt, become, count_items, create, duplicate,
-    is_exponent, is_unit, is_whole, unlink, wrap,
+    CALL, CAPACITY, MAX_ITEMS, NONE, ONE, PRODUCT, SUM, VARIABLE, Item, adopt, become, count_items, create, duplicate,
+    is_call, is_exponent, is_unit, is_whole, unlink, wrap,
 )
 
 
@@ -86,3 +87,13 @@ cdef bint expand(Model* model, int i) noexcept nogil:
         term = model.items[term].next
     become(model, total.parent, i)
     return True
+
+
+cdef bint widen(Model* model) noexcept nogil:
+    cdef int i, count = model.count
+    cdef Item* item
+    for i in range(1, count):
+        item = &model.items[i]
+        if is_call(&model.items[item.parent], LOG) or (is_exponent(model, i) and not is_whole(item)):
+            wrap(model, i, CALL, ABS)
+    return model.count > count

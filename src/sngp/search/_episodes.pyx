@@ -11,7 +11,7 @@ from libc.string cimport memcpy
 
 from .._random cimport Random, below, chance, log_uniform
 from .._vectors cimport LANES, Size, padded
-from ._algebra cimport expand
+from ._algebra cimport expand, widen
 from ._fitter cimport EVEN, SEARCH, Fitter, Window
 from ._front cimport Front, pack, unpack
 from ._grammar cimport POW, SQRT, Grammar
@@ -214,6 +214,9 @@ cdef class Worker:
             copy(&self.current, model)
             episode.score, episode.loss = score, loss
         self.front.offer(model, loss)
+        # What is exact on the window and still not kept may be undefined on a few other rows.
+        if loss <= self.fitter.floor < self.front.lowest_loss and widen(model) and normalise(self.grammar, model):
+            self.front.offer(model, loss)
 
     cdef bint vary(self, Model* model) noexcept nogil:
         """Write a normal neighbour of the current model."""
