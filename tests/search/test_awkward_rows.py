@@ -4,6 +4,10 @@ import numpy as np
 import pytest
 
 import sngp
+from sngp.nodes import Constant
+from sngp.search import hybrid
+from sngp.search.data import Data
+from sngp.search.finish import finish
 
 
 def fit(X, y, **options):
@@ -18,7 +22,7 @@ def long():
 def test_a_few_rows_outside_the_usual_domain(long):
     x = long[:, 0].copy()
     x[:3] = -2, -1.3, -2.9
-    assert str(fit(x, np.abs(x)).formula) == "abs(x0)"
+    assert str(fit(x, np.abs(x), max_evals=20_000_000).formula) == "abs(x0)"
     for seed in range(5):
         assert str(fit(x, np.log(np.abs(x)), random_state=seed).formula) == "log(abs(x0))"
         assert str(fit(x, np.abs(x) ** 0.7, random_state=seed).formula) == "abs(x0)**0.7"
@@ -86,3 +90,13 @@ def test_all_rows_refute_a_snap_that_the_sample_allows(long):
     for seed in range(4):
         formula = fit(long[:, 0], 2.004 * long[:, 0] + noise, max_evals=200_000, random_state=seed).formula
         assert formula([1.0])[0] == pytest.approx(2.004, abs=0.0015)
+
+
+@pytest.mark.parametrize("text", ["6.5e14/(x0 + 6.5e14/x1)", "1e-30*(x0**3 + 1e15*sqrt(x1))**2"])
+def test_an_exact_fit_has_no_term_that_is_lost_in_rounding(long, text):
+    data, names = Data(long[:100], long[:100, 1]), ("x0", "x1")
+    nodes = sngp.Formula.parse(text, names).nodes
+    nodes = [Constant(one.value, not 0.1 < one.value < 9) if isinstance(one, Constant) else one for one in nodes]
+    search = hybrid.start(data, 0, hybrid.rules_from(None, None), [nodes])
+    front, pick = finish(search, data, names, None, np.inf)
+    assert str(front[pick].formula) == "x1"

@@ -8,7 +8,7 @@ from libc.math cimport INFINITY
 
 from ._algebra cimport expand
 from ._fitter cimport OWN, RELATIVE, SEARCH
-from ._model cimport CALL, VARIABLE, copy, count_free, is_exponent, is_whole
+from ._model cimport CALL, SUM, VARIABLE, copy, count_free, is_exponent, is_whole, unlink
 from ._normal cimport normalise
 
 cdef enum:
@@ -22,6 +22,7 @@ cdef double polish(Judge judge, Model* model, bint prune, bint exponents_only, d
     judge.reset()
     judge.final, judge.price, judge.exponents_only = True, judge.base_price * prune, exponents_only
     copy(&original, model)
+    drop_dead_terms(judge, model)
     judge.fitter.thaw(model, judge.everything, False, False)
     loss = choose_noise(judge, model)
     for _ in range(3):
@@ -40,6 +41,21 @@ cdef double polish(Judge judge, Model* model, bint prune, bint exponents_only, d
     own_loss[0] = judge.fitter.tune(model, judge.everything, 1e-8, 200, INFINITY)
     judge.reset()
     return merit + judge.hazard(model, judge.everything)
+
+
+cdef void drop_dead_terms(Judge judge, Model* model) noexcept nogil:
+    """Those that an exact fit can do without. Snapping misses a term whose coefficient fixes its sum's scale."""
+    cdef Model* trial = &judge.trial
+    cdef int i = 1 if judge.fitter.mean_loss(model, judge.everything) <= judge.fitter.floor else model.count
+    while i < model.count:
+        if model.items[model.items[i].parent].kind == SUM:
+            copy(trial, model)
+            unlink(trial, trial.items[i].parent, i)
+            if (normalise(judge.grammar, trial) and judge.writer.cost(trial) < judge.writer.cost(model)
+                    and judge.fitter.mean_loss(trial, judge.everything) <= judge.fitter.floor):
+                copy(model, trial)
+                i = 0
+        i += 1
 
 
 cdef void write_as_polynomial(Judge judge, Model* model) noexcept nogil:
