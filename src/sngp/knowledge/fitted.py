@@ -33,10 +33,8 @@ def fit_template(
     started: float,
     deadline: float,
 ) -> Result:
-    template, constraints = (
-        Template(text, names, operators, bounds),
-        Constraints(shape, units, data, names, lenient=True),
-    )
+    template = Template(text, names, operators, bounds)
+    constraints = Constraints(shape, units, data, names, lenient=True)
     formula = _best_fit(template, data, constraints, seed, deadline)
     measured, rows = measure(formula, data.blocks(), data.loss), random_rows(data, seed, 16_384)
     uncertainty = assess(formula, rows, data, measured.squared_error, data.count, searched=False)

@@ -34,9 +34,9 @@ def check_loss(loss: Operator, data: Data) -> None:
     y, spread = np.sort(next(data.blocks(256)).y), data.loss.spread
     y = np.append(y[np.linspace(0, len(y) - 1, 15).astype(int)], y.mean())
     _try(loss, "the loss", np.array([y, y + spread * np.linspace(0.001, 0.1, len(y))]))
-    summed = data.loss.compiled().rows
-    shifts = spread * np.array([0.01, -0.01, 1, -1, 100, -100])
-    excess = np.array([[summed(one + shift, one, np.ones(1))[0] for shift in shifts] for one in y[:, None]])
+    stacked = data.loss.compiled().stacked
+    shifts = spread * np.array([0.01, -0.01, 1, -1, 100, -100])[:, None]
+    excess = np.array([stacked(one + shifts, one, np.ones(1))[0] for one in y[:, None]])
     if not (np.isfinite(excess[:, :2]).all(1) & (excess > 0).any(1)).any():
         raise ValueError("the loss must be least where predicted equals y, and not NaN near there")
 

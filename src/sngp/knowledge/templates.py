@@ -39,7 +39,8 @@ class Template:
         self._program = Program(self._with({name: Variable(place) for place, name in enumerate(inputs)}))
         #: Constants in which the formula is linear, all at once.
         self.linear: list[int] = []
-        places = list(free_constants(nodes := self.formula(np.ones(len(self.constants))).nodes))
+        nodes = self.formula(np.ones(len(self.constants))).nodes
+        places = list(free_constants(nodes))
         for which in range(len(places)):
             if is_linear(nodes, {places[i] for i in (*self.linear, which)}):
                 self.linear.append(which)

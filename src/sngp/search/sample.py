@@ -77,7 +77,7 @@ class Sample:
         #: An error in y that counts as none.
         self.rounding = max(_EXACT * counted.std(), _DIGITS * abs(counted).max())
         error = _EXACT * size if self.loss.kind == "relative" else self.rounding
-        #: A mean loss that counts as exact.
+        #: A mean loss that counts as exact. In this order, max passes over a NaN from a user's loss.
         self.floor = max(1e-200, self._mean_loss(self.y + error, self.weights[0]))
         if self.loss.kind == "logistic":
             self.floor = 1e-4
