@@ -14,7 +14,7 @@ import numpy as np
 from .._program import Program
 from ..search.data import Data
 from ..search.finish import FEW_ROWS, Finished, polish_all
-from ..search.state import Kept, Search
+from ..search.state import ArchiveEntry, Search
 from .regions import Region
 
 _REACH = 0.1  # past the rows, as a share of their range
@@ -31,7 +31,7 @@ class Consensus:
     def __init__(self, search: Search, box: np.ndarray) -> None:
         self.search, self.box = search, box
         #: By merit, since one curve can be written in many ways.
-        self.met: dict[float, Kept] = {}
+        self.met: dict[float, ArchiveEntry] = {}
         sample = copy.copy(search.problem.sample)
         sample.price *= _DISCOUNT
         search.move_to(sample)
@@ -48,9 +48,9 @@ class Consensus:
     def gather(self) -> None:
         worker = self.search.problem.worker()
         for tuned in self.search.tuned(map(worker.written, self.search.visited())):
-            kept = Kept(*worker.polish(tuned.model, False))
-            rival = self.met.setdefault(round(kept.merit, 3), kept)
-            self.met[round(kept.merit, 3)] = min(rival, kept, key=lambda one: one.cost)
+            kept = ArchiveEntry(*worker.polish(tuned.model, False))
+            rival = self.met.setdefault(round(kept.penalised_deviance, 3), kept)
+            self.met[round(kept.penalised_deviance, 3)] = min(rival, kept, key=lambda one: one.cost)
 
     def ranked(self, data: Data, names: tuple[str, ...], deadline: float) -> list[Finished]:
         """The nearest to the others first. A distance counts against the other's spread, or wild ones would decide."""

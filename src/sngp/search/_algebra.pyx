@@ -14,7 +14,9 @@ cdef double exponent_in(const Model* model, int term, const Item* base) noexcept
     cdef int i = model.items[term].child if model.items[term].kind == PRODUCT else NONE
     while i != NONE and (model.items[i].hash != base.hash or model.items[i].free):
         i = model.items[i].next
-    return model.items[i].k if i != NONE else model.items[term].hash == base.hash
+    if i != NONE:
+        return model.items[i].k
+    return 1 if model.items[term].hash == base.hash else 0
 
 
 cdef void multiply(Model* model, int term, int factor, double exponent) noexcept nogil:
@@ -24,7 +26,7 @@ cdef void multiply(Model* model, int term, int factor, double exponent) noexcept
     adopt(model, term, i)
 
 
-cdef bint pull_out(Model* model, int i, bint from_all) noexcept nogil:
+cdef bint factor_out(Model* model, int i, bint from_all) noexcept nogil:
     cdef Item base = model.items[i]
     cdef bint in_product = is_exponent(model, i)
     cdef int own = base.parent if in_product else i, total = model.items[own].parent
@@ -33,14 +35,17 @@ cdef bint pull_out(Model* model, int i, bint from_all) noexcept nogil:
     cdef double exponent = base.k if in_product else 1, other
     cdef int term = model.items[total].child, terms = 0, sharing = 0, powers = 0, following
     while term != NONE:
-        other, terms = exponent_in(model, term, &base), terms + 1
+        other = exponent_in(model, term, &base)
+        terms += 1
         if other * exponent > 0:
             sharing += 1
             powers += count_items(model, term) <= count_items(model, i) + 1
             if not from_all and (fabs(other) < fabs(exponent) or (other == exponent and term < own)):
                 return False  # that term stands for this way
         term = model.items[term].next
-    if (not is_exponent(model, total) or sharing == terms) if from_all else sharing < 2:
+    if from_all and (sharing == terms or not is_exponent(model, total)):
+        return False
+    if not from_all and sharing < 2:
         return False
     if powers == sharing > 1 and base.kind == VARIABLE:  # a polynomial reads best as one
         return False
@@ -58,7 +63,7 @@ cdef bint pull_out(Model* model, int i, bint from_all) noexcept nogil:
     return True
 
 
-cdef bint repin(Model* model, int i) noexcept nogil:
+cdef bint rescale_sum(Model* model, int i) noexcept nogil:
     cdef Item pinned = model.items[i]
     if model.items[pinned.parent].kind != SUM or is_unit(&pinned) or not is_exponent(model, pinned.parent):
         return False
@@ -77,7 +82,7 @@ cdef bint expand(Model* model, int i) noexcept nogil:
     if total.kind != SUM or not is_exponent(model, i) or not is_whole(&total) or total.k < 1:
         return False
     cdef int term = total.child, own = count_items(model, i)
-    if own * (count_items(model, total.parent) + 2) > CAPACITY - MAX_ITEMS:
+    if own * (count_items(model, total.parent) + 2) > CAPACITY - MAX_ITEMS:  # far too large to be kept
         return False
     unlink(model, total.parent, i)
     if total.k > 1:
@@ -89,7 +94,7 @@ cdef bint expand(Model* model, int i) noexcept nogil:
     return True
 
 
-cdef bint widen(Model* model) noexcept nogil:
+cdef bint extend_domain(Model* model) noexcept nogil:
     cdef int i, count = model.count
     cdef Item* item
     for i in range(1, count):

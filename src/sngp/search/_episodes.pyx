@@ -1,7 +1,7 @@
 """The outer loop of the default search: episodes of steps, each of which offers its models to the front.
 
-An exploring episode looks for the form of a law: it has few rows, a high price on size, and mostly a fresh start.
-A refining one improves the front: it has many rows, and a price near the pick's.
+An exploring episode looks for the form of a law: it has few rows, a high parsimony, and mostly a fresh start.
+A refining one improves the front: it has many rows, and a parsimony near the pick's.
 """
 
 cimport cython
@@ -11,35 +11,41 @@ from libc.string cimport memcpy
 
 from .._random cimport Random, below, chance, log_uniform
 from .._vectors cimport LANES, Size, padded
-from ._algebra cimport expand, widen
-from ._fitter cimport EVEN, SEARCH, Fitter, Window
+from ._algebra cimport expand, extend_domain
+from ._fitter cimport EVEN, MAX_BLOCK, SEARCH, Batch, Fitter
 from ._front cimport Front, pack, unpack
-from ._grammar cimport POW, SQRT, Grammar
-from ._judge cimport Judge
+from ._grammar cimport POW, Grammar
 from ._model cimport CALL, PRODUCT, SUM, Model, copy, set_constant, unlink
 from ._normal cimport normalise
 from ._polish cimport polish
-from ._views cimport Style, Viewer
+from ._scorer cimport ModelScorer
+from ._step cimport LinearisedStep, StepOptions
+from ._tuning cimport EXPLORING, REFINING, Tuning, coin, within
 from ._writer cimport read_nodes
 
-cdef enum:
-    LONGEST = 200  # the way to a short formula may lead through a long one
+cdef int LONGEST = 200  # printed nodes: the way to a short formula may lead through a long one
+cdef int MAX_REFINING_STEPS = 10_000  # in effect, patience alone ends such an episode
+cdef int MIN_ITEMS_TO_CUT = 4
+cdef int MAX_DOUBLINGS = 4  # of the parsimony, to prune a model down to the size limit
+cdef int RETUNE_STEPS = 3, ADOPT_STEPS = 30  # of Levenberg-Marquardt: for a model that was tuned before, and any other
+cdef double START_TOLERANCE = 1e-3, ADOPT_TOLERANCE = 1e-6
+cdef double NEAR_ZERO = 1e-3  # of y's deviation. It stands in for a best constant of 0, which no factor could change
+cdef double STEP_WORK = 20  # of a step, beyond what it evaluates
 
 # An episode under way. It may outlast a task.
 cdef struct Episode:
-    bint refining
-    Style style
-    double price
-    double rigour  # see Judge
+    int kind  # EXPLORING or REFINING
+    StepOptions options
+    double parsimony
+    double free_exponent_penalty  # see ModelScorer
     double max_size
-    Window window  # the rows on which its models are tuned and compared
+    Batch batch  # the rows on which its models are tuned and compared
     int climb_rows
     int weighting
-    int patience  # steps without a gain
-    int stalled
+    int patience  # the steps without a gain that end it
+    int stalled  # such steps so far
     int steps_left
-    double score  # of the current model
-    double loss
+    double score, loss  # of the current model
     double lead  # the work by which this task's refining episodes are ahead of their share
 
 
@@ -53,22 +59,25 @@ cdef class Worker:
     """Scratch for the tasks of one thread. What a task returns depends on its arguments alone."""
 
     cdef Grammar grammar
-    cdef Judge judge
+    cdef const Tuning* tuning
+    cdef ModelScorer scorer
     cdef Fitter fitter
-    cdef Viewer viewer
+    cdef LinearisedStep step
     cdef Front front
     cdef Random* random
     cdef double level  # the constant from which an episode starts
-    cdef bint steers  # whether every step must pass the toll
+    cdef bint steers  # whether every step must satisfy the constraints
     cdef Episode episode
     cdef Model current, candidate, donor
 
-    def __cinit__(self, Grammar grammar not None, sample, toll, bint steers):
-        self.grammar, self.judge = grammar, Judge(grammar, sample)
-        self.fitter, self.front = self.judge.fitter, Front(self.judge, toll)
-        self.steers = steers
-        self.viewer = Viewer(self.fitter, sample)
-        self.random, self.level = self.viewer.random, sample.centre or 1e-3 * sample.spread
+    def __cinit__(self, Grammar grammar not None, sample, constraint_cost, bint steers):
+        self.grammar, self.tuning, self.steers = grammar, &grammar.tuning, steers
+        self.scorer = ModelScorer(grammar, sample)
+        self.fitter = self.scorer.fitter
+        self.front = Front(self.scorer, constraint_cost)
+        self.step = LinearisedStep(self.fitter, sample)
+        self.random = self.step.random
+        self.level = sample.centre or NEAR_ZERO * sample.spread
 
     def run(self, dict front, bytes episode, Random seed, double quota):
         """Go on with an episode, and start others, until the quota of work is spent or a first exact fit is found.
@@ -77,8 +86,8 @@ cdef class Worker:
         """
         self.front.load(front)
         self.random[0] = seed
-        self.fitter.work = self.viewer.climber.scorer.work = 0
-        self.episode.steps_left, self.episode.lead = 0, 0
+        self.fitter.work = self.step.climber.scorer.work = 0
+        self.episode.lead = self.episode.steps_left = 0
         if len(episode) > <Size>sizeof(Episode):
             memcpy(&self.episode, <char*>episode, sizeof(Episode))
             unpack(model_of(episode), &self.current)
@@ -100,149 +109,182 @@ cdef class Worker:
         self.front.load(front)
         for nodes in formulas:
             if read_nodes(self.grammar, model, tuple(nodes)):
-                self.judge.writer.max_size = LONGEST
-                self.judge.regroup(model)
-                self.judge.reset()
+                self.scorer.writer.max_size = LONGEST
+                self.scorer.regroup(model)
+                self.scorer.reset()
                 if loosen:
-                    self.fitter.thaw(model, self.judge.everything, False, False)
-                loss = self.fitter.tune(model, self.judge.everything, 1e-6, 30, INFINITY)
+                    self.fitter.free_constants(model, self.scorer.all_rows, inner=False, powers=False)
+                loss = self.fitter.tune(model, self.scorer.all_rows, ADOPT_TOLERANCE, ADOPT_STEPS, INFINITY)
                 self.front.offer(model, loss)
                 lowest = min(lowest, loss)
         return self.front.changes(), lowest
 
     def polish(self, bytes packed, bint prune, bint exponents_only=False):
-        """A model of the front, made fit to publish: (merit, loss, cost, model)."""
-        cdef double merit, loss = 0
-        unpack(packed, &self.candidate)
+        """A model of the front, made fit to publish, with the fields of an ArchiveEntry."""
+        cdef Model* model = &self.candidate
+        cdef double deviance, loss = 0
+        unpack(packed, model)
         with nogil:
-            merit = polish(self.judge, &self.candidate, prune, exponents_only, &loss)
+            deviance = polish(self.scorer, model, prune, exponents_only, &loss)
         self.front.raise_pending()
-        return merit, loss, self.judge.writer.cost(&self.candidate), pack(self.candidate.items, self.candidate.count)
+        return deviance, loss, self.scorer.writer.cost(model), pack(model.items, model.count)
 
     def written(self, bytes packed):
         """A model's nodes, with π and fractions written out if the rules leave room for that."""
         unpack(packed, &self.candidate)
-        self.judge.reset()
-        self.judge.writer.spell = True
-        spelled = self.judge.writer.cost(&self.candidate) < INFINITY
-        self.judge.writer.spell = False
+        self.scorer.reset()
+        self.scorer.writer.spell = True
+        spelled = self.scorer.writer.cost(&self.candidate) < INFINITY
+        self.scorer.writer.spell = False
         if not spelled:
-            self.judge.writer.cost(&self.candidate)
-        return self.judge.writer.nodes()
+            self.scorer.writer.cost(&self.candidate)
+        return self.scorer.writer.nodes()
 
     cdef double work(self) noexcept nogil:
-        return self.fitter.work + self.viewer.climber.scorer.work
+        return self.fitter.work + self.step.climber.scorer.work
 
     cdef void advance(self) noexcept nogil:
-        """Take a step. Data that some model explains to 98% are likely to hold a law, and get mostly exploring."""
-        cdef double before = self.work(), share = 0.15 if self.front.lowest_loss < 0.02 else 0.85
+        """Take a step, in a new episode if the last has ended. It refines if refining is behind its share."""
+        cdef bint lawlike = self.front.lowest_loss < self.tuning.lawlike_loss
+        cdef double before = self.work(), share = self.tuning.lawlike_refining if lawlike else self.tuning.refining
         if self.episode.steps_left <= 0 or self.episode.stalled >= self.episode.patience:
-            self.draw_habits(self.episode.lead < 0)
-            self.begin()
-        self.step()
-        self.fitter.spend(20)
-        self.episode.lead += (self.work() - before) * (self.episode.refining - share)
+            self.draw_episode(REFINING if self.episode.lead < 0 else EXPLORING)
+            self.choose_start()
+        self.try_step()
+        self.fitter.spend(STEP_WORK)
+        self.episode.lead += (self.work() - before) * (1 - share if self.episode.kind == REFINING else -share)
 
-    cdef void draw_habits(self, bint refining) noexcept nogil:
+    cdef void draw_episode(self, int kind) noexcept nogil:
         cdef Episode* episode = &self.episode
-        cdef Style* style = &episode.style
+        cdef StepOptions* options = &episode.options
+        cdef const Tuning* tuning = self.tuning
         cdef Random* random = self.random
-        cdef double price = self.judge.base_price
-        cdef int op
-        episode.refining, episode.stalled = refining, 0
-        if refining:
-            episode.price, episode.rigour, episode.weighting = price * log_uniform(random, 0.6, 3), 0, SEARCH
-            episode.max_size, episode.patience, episode.steps_left = self.grammar.max_size, 20, 10_000
-            style.free_constants, style.max_term = chance(random, 0.85), log_uniform(random, 5.5, 12)
-            style.greed, style.iterations = 0.1, 110
+        cdef double parsimony = self.scorer.pick_parsimony
+        episode.kind = kind
+        episode.patience, episode.stalled = <int>tuning.patience[kind], 0
+        episode.free_exponent_penalty = 0
+        if kind == REFINING:
+            episode.parsimony = parsimony * within(random, tuning.refining_parsimony)
+            episode.weighting = SEARCH
+            episode.max_size = self.grammar.max_size
+            episode.steps_left = MAX_REFINING_STEPS
+        else:  # never below the pick's parsimony, which is high where rows are few
+            episode.parsimony = log_uniform(random, max(tuning.exploring_parsimony[0], parsimony),
+                                            max(tuning.exploring_parsimony[1], 2 * parsimony))
+            if chance(random, tuning.penalise_exponents):
+                episode.free_exponent_penalty = tuning.free_exponent_penalty
+            episode.weighting = EVEN if coin(random) else SEARCH
+            episode.max_size = within(random, tuning.exploring_size)
+            episode.steps_left = <int>within(random, tuning.exploring_steps)
+        options.real_constants = chance(random, tuning.real_constants[kind])
+        options.further_term = tuning.further_term[kind]
+        if kind == REFINING:
+            options.max_term_cost = within(random, tuning.refining_term_cost)
+            options.iterations = tuning.refining_iterations
         else:
-            episode.price = log_uniform(random, max(0.035, price), max(0.3, 2 * price))
-            episode.rigour, episode.weighting = 25 * chance(random, 0.65), EVEN if chance(random, 0.5) else SEARCH
-            episode.max_size, episode.patience = log_uniform(random, 20, 90), 8
-            episode.steps_left = <int>log_uniform(random, 4, 50)
-            style.free_constants, style.max_term = chance(random, 0.5), log_uniform(random, 6.5, 18)
-            style.greed, style.iterations = 0.3, <int>(7 * style.max_term * sqrt(self.viewer.climber.visible + 1))
-        # The smaller the gain that pays, the more rows it takes to see it.
-        episode.window = self.window_of(max(5 / episode.price, 56.0))
-        episode.climb_rows = <int>min(max(1.3 / episode.price, 48.0), 768.0)
-        style.focus, style.operators = SUM if chance(random, 0.5) else PRODUCT, 0
-        for op in range(self.grammar.operator_set.count):  # arithmetic, and a few of the other operators
-            if op <= SQRT or (chance(random, (0.5 if refining else 0.35) * sqrt(self.grammar.traits[op].odds))
-                              and not (op == POW and episode.rigour)):
-                style.operators |= <uint64_t>1 << op
+            options.max_term_cost = within(random, tuning.exploring_term_cost)
+            options.iterations = <int>(
+                tuning.exploring_iterations * options.max_term_cost * sqrt(self.step.climber.visible + 1))
+        episode.batch = self.draw_batch(max(tuning.batch_rows / episode.parsimony, tuning.min_batch_rows))
+        episode.climb_rows = <int>min(max(tuning.climb_rows / episode.parsimony, tuning.climb_row_limits[0]),
+                                      tuning.climb_row_limits[1], <double>MAX_BLOCK)
+        options.focus = SUM if coin(random) else PRODUCT
+        options.operators = self.draw_operators()
 
-    cdef void begin(self) noexcept nogil:
+    cdef uint64_t draw_operators(self) noexcept nogil:
+        """Arithmetic, and a few of the others."""
+        cdef double odds = self.tuning.extra_operator[self.episode.kind]
+        cdef uint64_t operators = 0
+        cdef int op
+        for op in range(self.grammar.operator_set.count):
+            if self.grammar.traits[op].arithmetic or chance(self.random, odds * sqrt(self.grammar.traits[op].odds)):
+                if not (op == POW and self.episode.free_exponent_penalty):
+                    operators |= <uint64_t>1 << op
+        return operators
+
+    cdef Batch draw_batch(self, double rows) noexcept nogil:
+        cdef Size total = self.scorer.all_rows.length, length = padded(max(<Size>min(rows, <double>total), 1))
+        return Batch(LANES * below(self.random, (total - length) // LANES + 1), length)
+
+    cdef void choose_start(self) noexcept nogil:
         cdef Episode* episode = &self.episode
-        self.enter()
-        set_constant(&self.current, self.level)
-        if chance(self.random, 0.7 if episode.refining else 0.2):
-            self.front.draw(&self.current, episode.price * log_uniform(self.random, 0.5, 5), self.random)
-        if self.current.count == 1:
-            set_constant(&self.current, self.level)
-        episode.loss = self.fitter.tune(&self.current, episode.window, 1e-3, 3 * (self.current.count > 1), INFINITY)
-        episode.score = self.judge.score(&self.current, episode.loss) + self.judge.hazard(&self.current, episode.window)
+        cdef Model* model = &self.current
+        self.apply_episode()
+        set_constant(model, self.level)
+        if chance(self.random, self.tuning.start_from_front[episode.kind]):
+            self.front.draw(model, episode.parsimony * within(self.random, self.tuning.start_parsimony), self.random)
+        if model.count == 1:  # the front's smallest model may be a variable, or zero
+            set_constant(model, self.level)
+        cdef int steps = RETUNE_STEPS if model.count > 1 else 0
+        episode.loss = self.fitter.tune(model, episode.batch, START_TOLERANCE, steps, INFINITY)
+        episode.score = self.scorer.score(model, episode.loss) + self.scorer.singularity_penalty(model, episode.batch)
 
-    cdef void enter(self) noexcept nogil:
-        self.judge.window, self.judge.price = self.episode.window, self.episode.price
-        self.judge.strictness, self.judge.rigour = 0 if self.episode.refining else 1.7, self.episode.rigour
-        self.judge.writer.max_size = LONGEST
-        self.fitter.weighting, self.viewer.style = self.episode.weighting, self.episode.style
+    cdef void apply_episode(self) noexcept nogil:
+        """Give the scorer, the fitter and the step the episode's settings, which an offer to the front may undo."""
+        self.scorer.batch, self.scorer.parsimony = self.episode.batch, self.episode.parsimony
+        self.scorer.free_constant_penalty = self.tuning.free_constant_penalty if self.episode.kind == EXPLORING else 0
+        self.scorer.free_exponent_penalty = self.episode.free_exponent_penalty
+        self.scorer.writer.max_size = LONGEST
+        self.fitter.weighting = self.episode.weighting
+        self.step.options = self.episode.options
 
-    cdef Window window_of(self, double rows) noexcept nogil:
-        cdef Size total = self.judge.everything.length, length = padded(<Size>min(rows, <double>total))
-        return Window(LANES * below(self.random, (total - length) // LANES + 1), length)
-
-    cdef void step(self) noexcept nogil:
+    cdef void try_step(self) noexcept nogil:
+        """Make a neighbour of the current model, move to it if it is about as good, and offer it to the front."""
         cdef Episode* episode = &self.episode
         cdef Model* model = &self.candidate
-        cdef double loss, score, slack = 0.3 * episode.price
-        self.enter()
-        episode.stalled, episode.steps_left = episode.stalled + 1, episode.steps_left - 1
+        cdef double loss, score, slack = self.tuning.slack * episode.parsimony
+        self.apply_episode()
+        episode.stalled += 1
+        episode.steps_left -= 1
         if not self.vary(model):
             return
         loss = self.refit(model)
-        score = self.judge.score(model, loss)
-        if not score < INFINITY or (self.judge.writer.size > episode.max_size and loss > self.fitter.floor):
+        score = self.scorer.score(model, loss)
+        if not score < INFINITY or (self.scorer.writer.size > episode.max_size and loss > self.fitter.floor):
             return
         if score <= episode.score + slack:
-            score += self.judge.hazard(model, episode.window)
-        if score <= episode.score + slack and (not self.steers or self.front.toll(model) < INFINITY):
+            score += self.scorer.singularity_penalty(model, episode.batch)
+        if score <= episode.score + slack and (not self.steers or self.front.constraint_cost(model) < INFINITY):
             if score < episode.score - slack:
                 episode.stalled = 0
                 if loss <= self.fitter.floor:  # all that is left is to make it shorter
-                    episode.patience = episode.steps_left = 40
+                    episode.patience = episode.steps_left = self.tuning.exact_patience
             copy(&self.current, model)
             episode.score, episode.loss = score, loss
         self.front.offer(model, loss)
-        # What is exact on the window and still not kept may be undefined on a few other rows.
-        if loss <= self.fitter.floor < self.front.lowest_loss and widen(model) and normalise(self.grammar, model):
-            self.front.offer(model, loss)
+        # What is exact on the batch and still not kept may be undefined on a few other rows.
+        if loss <= self.fitter.floor < self.front.lowest_loss:
+            if extend_domain(model) and normalise(self.grammar, model):
+                self.front.offer(model, loss)
 
     cdef bint vary(self, Model* model) noexcept nogil:
         """Write a normal neighbour of the current model."""
         cdef Episode* episode = &self.episode
-        cdef Window window = self.window_of(episode.climb_rows)
+        cdef Batch batch = self.draw_batch(episode.climb_rows)
+        cdef bint powers = not episode.free_exponent_penalty
         copy(model, &self.current)
-        if self.shake(model) and not normalise(self.grammar, model):
+        if self.perturb(model) and not normalise(self.grammar, model):
             copy(model, &self.current)
-        self.fitter.thaw(model, window, chance(self.random, 0.15 if episode.refining else 0.3), not episode.rigour)
-        if not self.front.draw(&self.donor, episode.price * log_uniform(self.random, 0.5, 10), self.random):
+        cdef bint inner = chance(self.random, self.tuning.free_inner_before[episode.kind])
+        self.fitter.free_constants(model, batch, inner, powers)
+        cdef double donor_parsimony = episode.parsimony * within(self.random, self.tuning.donor_parsimony)
+        if not self.front.draw(&self.donor, donor_parsimony, self.random):
             copy(&self.donor, model)
-        if not (self.viewer.step(model, &self.donor, window, episode.price) and normalise(self.grammar, model)):
+        if not (self.step.take(model, &self.donor, batch, episode.parsimony) and normalise(self.grammar, model)):
             return False
-        episode.style.focus = self.viewer.style.focus
-        if not episode.refining and chance(self.random, 0.12):
-            self.fitter.thaw(model, window, True, not episode.rigour)
+        episode.options.focus = self.step.options.focus
+        if episode.kind == EXPLORING and chance(self.random, self.tuning.free_inner_after):
+            self.fitter.free_constants(model, batch, True, powers)
         return True
 
-    cdef bint shake(self, Model* model) noexcept nogil:
+    cdef bint perturb(self, Model* model) noexcept nogil:
         """Now and then, multiply a product out or cut a part off."""
         cdef int i, _
-        if chance(self.random, 0.35):
+        if chance(self.random, self.tuning.expand):
             for _ in range(model.count):
                 if expand(model, below(self.random, model.count)):
                     return True
-        elif model.count > 3 and chance(self.random, 0.1):
+        elif model.count >= MIN_ITEMS_TO_CUT and chance(self.random, self.tuning.cut):
             i = 1 + below(self.random, model.count - 1)
             if model.items[model.items[i].parent].kind != CALL:
                 unlink(model, model.items[i].parent, i)
@@ -250,22 +292,31 @@ cdef class Worker:
         return False
 
     cdef double refit(self, Model* model) noexcept nogil:
-        """Tune a model, and take out what does not pay. Returns its loss: infinite if it has no hope."""
+        """Tune a model, and take out what does not pay. Returns its loss: infinite if it is given up."""
         cdef Episode* episode = &self.episode
-        cdef double hope = max(episode.loss, self.fitter.floor) * (1 + 15 * episode.price)
-        cdef double tolerance = 0.05 * episode.price
-        cdef double loss = self.fitter.tune(model, episode.window, tolerance, 5 if episode.refining else 8, hope)
-        cdef int doublings
-        if not loss < hope:
+        cdef const Tuning* tuning = self.tuning
+        cdef double abort_above = max(episode.loss, self.fitter.floor) * (1 + tuning.abort_margin * episode.parsimony)
+        cdef double tolerance = tuning.tune_tolerance * episode.parsimony, loss
+        loss = self.fitter.tune(model, episode.batch, tolerance, <int>tuning.tune_steps[episode.kind], abort_above)
+        if not loss < abort_above:
             return INFINITY
-        loss = self.judge.snap(model, loss)
-        if self.judge.merit(model, loss, episode.window) + 0.7 * episode.price * model.count < episode.score:
-            if self.judge.regroup(model):
-                loss = self.judge.snap(model, self.fitter.tune(model, episode.window, tolerance, 3, INFINITY))
-        for doublings in range(1, 5 * episode.refining):  # make room for a gain, by pruning at ever higher prices
-            if self.judge.score(model, loss) > episode.score or self.judge.writer.size <= episode.max_size:
+        loss = self.scorer.snap(model, loss)
+        cdef double deviance = self.scorer.penalised_deviance(model, loss, episode.batch)
+        if deviance + tuning.regroup_margin * episode.parsimony * model.count < episode.score:
+            if self.scorer.regroup(model):
+                loss = self.fitter.tune(model, episode.batch, tolerance, RETUNE_STEPS, INFINITY)
+                loss = self.scorer.snap(model, loss)
+        if episode.kind == REFINING:
+            loss = self.prune_to_size(model, loss)
+        return loss
+
+    cdef double prune_to_size(self, Model* model, double loss) noexcept nogil:
+        """Make room for a gain that is over the size limit, by pruning at ever higher parsimony."""
+        cdef int doublings
+        for doublings in range(1, MAX_DOUBLINGS + 1):
+            if self.scorer.score(model, loss) > self.episode.score or self.scorer.writer.size <= self.episode.max_size:
                 break
-            self.judge.price = episode.price * (1 << doublings)
-            loss = self.judge.snap(model, loss)
-            self.judge.price = episode.price
+            self.scorer.parsimony = self.episode.parsimony * (1 << doublings)
+            loss = self.scorer.snap(model, loss)
+            self.scorer.parsimony = self.episode.parsimony
         return loss

@@ -14,17 +14,17 @@ cdef enum:  # the rows of the sample's weights
     SEARCH, EVEN, RELATIVE, OWN
 
 # A stretch of the sample's rows. Both numbers are multiples of LANES.
-cdef struct Window:
+cdef struct Batch:
     Size start
     Size length
 
 
-cdef inline int count_blocks(Window window) noexcept nogil:
-    return (window.length + BLOCK - 1) // BLOCK
+cdef inline int count_blocks(Batch batch) noexcept nogil:
+    return (batch.length + BLOCK - 1) // BLOCK
 
 
-cdef inline Window block_of(Window window, int block) noexcept nogil:
-    return Window(window.start + block * BLOCK, min(<Size>BLOCK, window.length - block * BLOCK))
+cdef inline Batch block_of(Batch batch, int block) noexcept nogil:
+    return Batch(batch.start + block * BLOCK, min(<Size>BLOCK, batch.length - block * BLOCK))
 
 
 # Evaluates models on the sample, differentiates them and tunes their constants. Models are compact.
@@ -41,7 +41,7 @@ cdef class Fitter:
     cdef double work  # nodes evaluated, in units of 64 rows
 
     # Of the last `forward` and `backward`, on the rows `block`:
-    cdef Window block
+    cdef Batch block
     cdef const double* values[MAX_ITEMS]  # each item's value, without its constant
     cdef const double* slopes[MAX_ITEMS]  # the weighted derivative of the model by that value
     cdef double* predicted
@@ -62,7 +62,7 @@ cdef class Fitter:
     cdef void spend(self, double work) noexcept nogil
     # A buffer of the item's own, which `values[i]` may be pointed at.
     cdef double* buffer(self, int i) noexcept nogil
-    cdef void forward(self, const Model* model, Window block) noexcept nogil
+    cdef void forward(self, const Model* model, Batch block) noexcept nogil
     # Compute one item from its children.
     cdef void compute(self, const Model* model, int i) noexcept nogil
     # After `forward`: write `predicted`, `row_weights` and `residuals`, and return the summed loss.
@@ -71,14 +71,15 @@ cdef class Fitter:
     cdef bint choose(self, const Model* model, int also) noexcept nogil
     # After `choose` and `weigh`: write `slopes` and `jacobian`, the latter in the units that `choose` set.
     cdef void backward(self, const Model* model) noexcept nogil
-    # The rows of a window, without padding.
-    cdef double rows_in(self, Window window) noexcept nogil
+    # The rows of a batch, without padding.
+    cdef double rows_in(self, Batch batch) noexcept nogil
     # The mean loss; infinite if a prediction is not finite.
-    cdef double mean_loss(self, const Model* model, Window window) noexcept nogil
-    cdef double linearise(self, const Model* model, Window window) noexcept nogil
+    cdef double mean_loss(self, const Model* model, Batch batch) noexcept nogil
+    cdef double linearise(self, const Model* model, Batch batch) noexcept nogil
     # Levenberg-Marquardt, until a step promises less than this share of the loss. It gives up early if the loss
-    # cannot reach `hope`. It leaves the model linearised at or next to its new constants, and returns the mean loss.
-    cdef double tune(self, Model* model, Window window, double tolerance, int steps, double hope) noexcept nogil
+    # will stay above `abort_above`. It leaves the model linearised at or next to its new constants, and returns the
+    # mean loss.
+    cdef double tune(self, Model* model, Batch batch, double tolerance, int steps, double abort_above) noexcept nogil
     # Free the coefficients that are not redundant and, with `inner`, the scales inside calls; with `powers` as well,
     # the exponents of positive bases.
-    cdef void thaw(self, Model* model, Window window, bint inner, bint powers) noexcept nogil
+    cdef void free_constants(self, Model* model, Batch batch, bint inner, bint powers) noexcept nogil

@@ -12,6 +12,21 @@ from ._model cimport CALL, NONE, PRODUCT, SUM, VARIABLE, Item, is_call, is_expon
 cdef enum:  # the rows of `scratch`
     ONES, PREDICTED, ROW_WEIGHTS, RESIDUALS, FIRST, SECOND, THIRD, SCRATCH_ROWS
 
+# Work, in proportion to measured time: a fixed part, and the rows that add a unit.
+cdef double FORWARD_WORK = 0.05, FORWARD_ROWS = 512  # for each item
+cdef double BACKWARD_WORK = 0.1, BACKWARD_ROWS = 256  # for each free constant
+cdef double CALL_ROWS = 128, REAL_POWER_ROWS = 64  # on top, for these
+cdef double NORMAL_WORK = 4, NORMAL_ROWS = 4096  # a row of JᵀJ takes as long as this many more entries would
+cdef double SOLVE_ENTRIES = 20  # of JᵀJ, to a unit of work
+
+# Levenberg-Marquardt. Most problems here are nearly linear, so it starts as Gauss-Newton.
+cdef double FIRST_DAMPING = 1e-10, MIN_DAMPING = 1e-15, MAX_DAMPING = 1e4
+cdef double SINGULAR_RISE = 100, FAILURE_RISE = 20, SUCCESS_FALL = 30  # factors on the damping
+cdef double FAILURE_DAMPING = 1e-5  # the least after a failed step, times the loss
+cdef double BELOW_FLOOR = 1e-8  # an exact fit is tuned this far below the floor, to get its last digits right
+cdef double OPTIMISM = 3  # all steps to come may gain this many times what the next one promises
+cdef double DIFFERENCE_STEP = 2e-8  # relative: about the root of the machine's precision
+
 
 @cython.final
 cdef class Fitter:
@@ -32,10 +47,10 @@ cdef class Fitter:
     cdef double* buffer(self, int i) noexcept nogil:
         return &self.value_memory[0, 0] + i * self.block.length
 
-    cdef void forward(self, const Model* model, Window block) noexcept nogil:
+    cdef void forward(self, const Model* model, Batch block) noexcept nogil:
         cdef int i
         self.block = block
-        self.work += model.count * (0.05 + block.length / 512.0)
+        self.work += model.count * (FORWARD_WORK + block.length / FORWARD_ROWS)
         for i in range(model.count - 1, -1, -1):
             self.compute(model, i)
 
@@ -62,8 +77,8 @@ cdef class Fitter:
     cdef double weigh(self, const Model* model) noexcept nogil:
         cdef Size start = self.block.start, n = self.block.length
         loops.scale(self.predicted, self.values[0], model.items[0].k, n)
-        cdef const double* roots = &self.weights[self.weighting, start]
-        return self.loss.weigh(self.residuals, self.row_weights, self.predicted, &self.y[start], roots, n)
+        cdef const double* sqrt_weights = &self.weights[self.weighting, start]
+        return self.loss.weigh(self.residuals, self.row_weights, self.predicted, &self.y[start], sqrt_weights, n)
 
     cdef bint choose(self, const Model* model, int also) noexcept nogil:
         cdef int i
@@ -88,7 +103,7 @@ cdef class Fitter:
         cdef double* slope
         cdef double* column = self.jacobian
         cdef int i, kind, j = 0
-        self.work += self.count * (0.1 + n / 256.0)
+        self.work += self.count * (BACKWARD_WORK + n / BACKWARD_ROWS)
         for i in range(model.count):
             item = &model.items[i]
             slope = &self.slope_memory[0, 0] + i * n
@@ -110,7 +125,8 @@ cdef class Fitter:
                     loops.multiply(column, outer, &self.logs[item.index, self.block.start], 1, n)
                 else:
                     loops.weighted_log(column, self.values[i], outer, n)
-                column, j = column + n, j + 1
+                column += n
+                j += 1
             if self.wanted[i]:
                 if kind == PRODUCT:
                     loops.divide(slope, outer, self.values[i], item.k, n)
@@ -118,34 +134,34 @@ cdef class Fitter:
                     loops.scale(slope, outer, item.k, n)
                 self.slopes[i] = slope
 
-    cdef double rows_in(self, Window window) noexcept nogil:
-        return min(window.length, self.rows - window.start)
+    cdef double rows_in(self, Batch batch) noexcept nogil:
+        return min(batch.length, self.rows - batch.start)
 
-    cdef double mean_loss(self, const Model* model, Window window) noexcept nogil:
+    cdef double mean_loss(self, const Model* model, Batch batch) noexcept nogil:
         cdef double total = 0
         cdef int block
-        for block in range(count_blocks(window)):
-            self.forward(model, block_of(window, block))
+        for block in range(count_blocks(batch)):
+            self.forward(model, block_of(batch, block))
             total += self.weigh(model)
             if not total < INFINITY:
                 return INFINITY
-        return total / self.rows_in(window)
+        return total / self.rows_in(batch)
 
-    cdef double linearise(self, const Model* model, Window window) noexcept nogil:
+    cdef double linearise(self, const Model* model, Batch batch) noexcept nogil:
         cdef double[PITCH] parts, scales
-        cdef double total = 0, rows = self.rows_in(window)
+        cdef double total = 0, rows = self.rows_in(batch)
         cdef Size n
         cdef int i, j, block
         if not self.choose(model, NONE):
             return INFINITY
-        for block in range(count_blocks(window)):
-            self.forward(model, block_of(window, block))
+        for block in range(count_blocks(batch)):
+            self.forward(model, block_of(batch, block))
             n = self.block.length
             total += self.weigh(model)
             if not total < INFINITY:
                 return INFINITY
             self.backward(model)
-            self.work += self.count * (self.count + 4) * n / 4096.0
+            self.work += self.count * (self.count + NORMAL_WORK) * n / NORMAL_ROWS
             loops.dots(parts, self.residuals, self.jacobian, n, self.count, n)
             for i in range(self.count):
                 self.gradient[i] = parts[i] + (self.gradient[i] if block else 0)
@@ -162,14 +178,14 @@ cdef class Fitter:
             self.units[i] *= scales[i] * sqrt(rows)
         return total / rows
 
-    cdef double tune(self, Model* model, Window window, double tolerance, int steps, double hope) noexcept nogil:
+    cdef double tune(self, Model* model, Batch batch, double tolerance, int steps, double abort_above) noexcept nogil:
         cdef double[PITCH] step, before
-        cdef double loss = self.linearise(model, window), damping = 1e-10, promise, trial
+        cdef double loss = self.linearise(model, batch), damping = FIRST_DAMPING, promise, trial
         cdef int j, taken = 0
-        while taken < steps and 1e-8 * self.floor < loss < INFINITY and damping < 1e4:
-            self.work += self.count * self.count / 20.0
+        while taken < steps and BELOW_FLOOR * self.floor < loss < INFINITY and damping < MAX_DAMPING:
+            self.work += self.count * self.count / SOLVE_ENTRIES
             if not cholesky(self.normal, damping, self.count, self.factor):
-                damping *= 100
+                damping *= SINGULAR_RISE
                 continue
             for j in range(self.count):
                 step[j], before[j] = self.gradient[j], model.items[self.free[j]].k
@@ -177,32 +193,32 @@ cdef class Fitter:
             promise = 0
             for j in range(self.count):
                 promise += step[j] * (self.gradient[j] + damping * step[j])
-            if not promise > tolerance * loss or (taken and loss - 3 * promise > hope):
+            if not promise > tolerance * loss or (taken and loss - OPTIMISM * promise > abort_above):
                 break
             for j in range(self.count):
                 model.items[self.free[j]].k += step[j] * self.units[j]
-            trial = self.mean_loss(model, window)
+            trial = self.mean_loss(model, batch)
             taken += 1
             if trial < loss:
-                damping = max(damping / (30 if loss - trial > 0.5 * promise else 2), 1e-15)
-                if trial < 0.5 * loss:  # on the way to an exact fit
+                damping = max(damping / (SUCCESS_FALL if loss - trial > promise / 2 else 2), MIN_DAMPING)
+                if trial < loss / 2:  # on the way to an exact fit, so the step is not counted
                     taken -= 1
-                loss = self.linearise(model, window)
+                loss = self.linearise(model, batch)
             else:
-                damping = max(20 * damping, 1e-5 * min(loss, 1.0))
+                damping = max(FAILURE_RISE * damping, FAILURE_DAMPING * min(loss, 1.0))
                 for j in range(self.count):
                     model.items[self.free[j]].k = before[j]
                 if loss < self.floor:
                     break
         return loss
 
-    cdef void thaw(self, Model* model, Window window, bint inner, bint powers) noexcept nogil:
+    cdef void free_constants(self, Model* model, Batch batch, bint inner, bint powers) noexcept nogil:
         cdef Item* item
         cdef Item* parent
         cdef int i
         cdef bint[MAX_ITEMS] needs_pin  # the item's scale is tuned elsewhere, so one child keeps its constant
         if inner and powers:
-            self.forward(model, Window(window.start, min(<Size>MAX_BLOCK, window.length)))
+            self.forward(model, Batch(batch.start, min(<Size>MAX_BLOCK, batch.length)))
         for i in range(model.count):
             item = &model.items[i]
             parent = &model.items[item.parent] if i else NULL
@@ -218,8 +234,10 @@ cdef class Fitter:
                 item.free |= (inner and powers and self.grammar.traits[POW].chosen and not is_call(item, EXP)
                               and not loops.outside(self.values[i], 0, DBL_MAX, self.block.length))
             elif item.kind != SUM or not is_unit(item):
-                item.free |= (inner or item.kind != CALL if not i
-                              else parent.kind == SUM or (inner and self.grammar.traits[parent.index].scaled))
+                if i == 0:
+                    item.free |= inner or item.kind != CALL
+                else:
+                    item.free |= parent.kind == SUM or (inner and self.grammar.traits[parent.index].scaled)
 
 
 cdef inline bint has_log(Fitter fitter, const Model* model, int i) noexcept nogil:
@@ -247,7 +265,8 @@ cdef void multiply_out(Fitter fitter, const Model* model, int product, double* o
         else:
             if k != 1:
                 loops.power(power, fitter.values[i], k, n)
-                fitter.work += (2 * k != floor(2 * k)) * n / 64.0
+                if 2 * k != floor(2 * k):
+                    fitter.work += n / REAL_POWER_ROWS
             loops.multiply(out, total, fitter.values[i] if k == 1 else power, 1, n)
             total = out
         i = model.items[i].next
@@ -267,7 +286,7 @@ cdef void call(Fitter fitter, const Model* model, int i, double* out, int moved,
         loops.scale(&fitter.scratch[FIRST, 0], fitter.values[first], model.items[first].k, n)
         a = &fitter.scratch[FIRST, 0]
     apply(op, out, a, b, 1 if moved == last else model.items[last].k, n)
-    fitter.work += n / 128.0
+    fitter.work += n / CALL_ROWS
 
 
 cdef void differentiate(Fitter fitter, const Model* model, int i, double* out) noexcept nogil:
@@ -280,7 +299,7 @@ cdef void differentiate(Fitter fitter, const Model* model, int i, double* out) n
     if model.items[parent].index == EXP:
         loops.scale(out, fitter.values[parent], 1, n)
         return
-    loops.scale(steps, fitter.values[i], 2e-8 * model.items[i].k, n)
+    loops.scale(steps, fitter.values[i], DIFFERENCE_STEP * model.items[i].k, n)
     loops.add(moved, steps, fitter.values[i], model.items[i].k, n)
     call(fitter, model, parent, out, i, moved)
     loops.add(out, out, fitter.values[parent], -1, n)

@@ -1,15 +1,15 @@
 cimport cython
 
 from .._random cimport Random
-from ._judge cimport Judge
+from ._scorer cimport ModelScorer
 from ._model cimport MAX_ITEMS, Item, Model
 
 cdef enum:
     SLOTS = 256
 
 # The best model whose cost, rounded up, is the slot's number.
-cdef struct Entry:
-    double merit  # hazard and toll included; infinite in an empty slot
+cdef struct Slot:
+    double penalised_deviance  # with the singularity penalty and the constraints' cost; infinite in an empty slot
     double loss
     double cost
     bint fresh  # found since `load`
@@ -17,26 +17,26 @@ cdef struct Entry:
     Item items[MAX_ITEMS]
 
 
-# A task's own copy of the front. Python holds the shared one, as a dict of slots to (merit, loss, cost, model).
+# A task's own copy of the front. Python holds the shared one, as a dict of slots to ArchiveEntry.
 @cython.final
 cdef class Front:
-    cdef Judge judge
+    cdef ModelScorer scorer
     cdef unsigned char[::1] memory
-    cdef Entry* entries
+    cdef Slot* entries
     cdef double lowest_loss
     cdef Model spare
-    cdef object ask_toll, error
+    cdef object ask_constraints, error
 
     cdef load(self, dict shared)
     cdef dict changes(self)
     # Raise what a user's operator, loss or check raised since the last call.
     cdef raise_pending(self)
     # What the user's rules add to a model's cost: infinite if they refuse it.
-    cdef double toll(self, const Model* model) noexcept nogil
-    # Keep a model if it beats all that cost no more. `loss` is that on the judge's window, with the weights in use.
+    cdef double constraint_cost(self, const Model* model) noexcept nogil
+    # Keep a model if it beats all that cost no more. `loss` is that on the scorer's batch, with the weights in use.
     cdef void offer(self, const Model* model, double loss) noexcept nogil
-    # Copy out an entry that is about the best at this price. False if there is none.
-    cdef bint draw(self, Model* model, double price, Random* random) noexcept nogil
+    # Copy out an entry that is about the best at this parsimony. False if there is none.
+    cdef bint draw(self, Model* model, double parsimony, Random* random) noexcept nogil
 
 cdef bytes pack(const Item* items, int count)
 cdef unpack(bytes packed, Model* model)

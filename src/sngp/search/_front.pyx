@@ -8,103 +8,113 @@ from libc.string cimport memcpy
 
 from .._random cimport uniform
 from .._vectors cimport Size
-from ._fitter cimport SEARCH, Window
+from ._fitter cimport SEARCH, Batch
 from ._model cimport copy, count_free
+
+cdef double CONSTRAINT_WORK = 300  # of a call into Python
+cdef double TIE_BREAK = 1e-9  # deviance for a unit of cost: of two exact models in a slot, the cheaper wins
+cdef double RETUNE_TOLERANCE = 1e-4
 
 
 @cython.final
 cdef class Front:
-    def __cinit__(self, Judge judge not None, ask_toll):
-        self.judge, self.ask_toll = judge, ask_toll
-        self.memory = np.zeros(SLOTS * sizeof(Entry), np.uint8)
-        self.entries = <Entry*>&self.memory[0]
+    def __cinit__(self, ModelScorer scorer not None, ask_constraints):
+        self.scorer, self.ask_constraints = scorer, ask_constraints
+        self.memory = np.zeros(SLOTS * sizeof(Slot), np.uint8)
+        self.entries = <Slot*>&self.memory[0]
 
     cdef load(self, dict shared):
-        cdef Entry* entry
+        cdef Slot* entry
         cdef int slot
         self.lowest_loss = INFINITY
         for slot in range(SLOTS):
-            self.entries[slot].merit, self.entries[slot].fresh = INFINITY, False
-        for slot, (merit, loss, cost, packed) in shared.items():
+            self.entries[slot].penalised_deviance, self.entries[slot].fresh = INFINITY, False
+        for slot, (deviance, loss, cost, packed) in shared.items():
             unpack(packed, &self.spare)
             entry = &self.entries[slot % SLOTS]
-            store(entry, &self.spare, merit, loss, cost)
+            store(entry, &self.spare, deviance, loss, cost)
             self.lowest_loss = min(self.lowest_loss, entry.loss)
 
     cdef dict changes(self):
-        cdef Entry* entries = self.entries
+        cdef Slot* entries = self.entries
         cdef int i
         self.raise_pending()
-        return {i: (entries[i].merit, entries[i].loss, entries[i].cost, pack(entries[i].items, entries[i].count))
-                for i in range(SLOTS) if entries[i].fresh}
+        return {i: (entries[i].penalised_deviance, entries[i].loss, entries[i].cost,
+                    pack(entries[i].items, entries[i].count)) for i in range(SLOTS) if entries[i].fresh}
 
     cdef raise_pending(self):
         error, self.error = self.error, None
-        self.judge.grammar.operator_set.raise_pending()
-        self.judge.fitter.loss.raise_pending()
+        self.scorer.grammar.operator_set.raise_pending()
+        self.scorer.fitter.loss.raise_pending()
         if error is not None:
             raise error
 
-    cdef double toll(self, const Model* model) noexcept nogil:
-        if self.ask_toll is None:
+    cdef double constraint_cost(self, const Model* model) noexcept nogil:
+        if self.ask_constraints is None:
             return 0
-        self.judge.fitter.spend(300)
-        self.judge.writer.cost(model)
+        self.scorer.fitter.spend(CONSTRAINT_WORK)
+        self.scorer.writer.cost(model)
         with gil:
             try:
-                return self.ask_toll(self.judge.writer.nodes()) if self.error is None else INFINITY
+                return self.ask_constraints(self.scorer.writer.nodes()) if self.error is None else INFINITY
             except BaseException as error:
                 self.error = error
                 return INFINITY
 
     cdef void offer(self, const Model* model, double loss) noexcept nogil:
-        cdef double cost = self.judge.writer.cost(model), bar = INFINITY, merit
-        cdef Window glance = self.judge.window, everything = self.judge.everything
-        if not cost < SLOTS - 1 or self.judge.writer.size > self.judge.grammar.max_size:
+        cdef double cost = self.scorer.writer.cost(model), bar = INFINITY, deviance
+        cdef Batch batch = self.scorer.batch, all_rows = self.scorer.all_rows
+        if not cost < SLOTS - 1 or self.scorer.writer.size > self.scorer.grammar.max_size:
             return
-        if count_free(model) > max(self.judge.fitter.rows - (2 if loss > self.judge.fitter.floor else 1), <Size>1):
+        cdef Size spare_rows = 2 if loss > self.scorer.fitter.floor else 1  # that the constants must leave
+        if count_free(model) > max(self.scorer.fitter.rows - spare_rows, <Size>1):
             return
         cdef int i, slot = <int>ceil(cost)
-        for i in range(slot + 1):
-            if self.entries[i].merit < INFINITY:  # of two exact models in a slot, the cheaper wins
-                bar = min(bar, self.entries[i].merit + (1e-9 * (self.entries[i].cost - cost) if i == slot else 0))
-        if self.judge.fitter.weighting != SEARCH:
-            self.judge.fitter.weighting = SEARCH
-            loss = self.judge.fitter.mean_loss(model, glance)
-        merit = self.judge.merit(model, loss, everything)
-        if glance.length < everything.length:  # each dearer look is for the models that the last left in the running
-            if not merit < bar + 2 / sqrt(glance.length):
+        for i in range(slot):
+            bar = min(bar, self.entries[i].penalised_deviance)
+        if self.entries[slot].penalised_deviance < INFINITY:
+            bar = min(bar, self.entries[slot].penalised_deviance + TIE_BREAK * (self.entries[slot].cost - cost))
+        if self.scorer.fitter.weighting != SEARCH:
+            self.scorer.fitter.weighting = SEARCH
+            loss = self.scorer.fitter.mean_loss(model, batch)
+        deviance = self.scorer.penalised_deviance(model, loss, all_rows)
+        if batch.length < all_rows.length:  # each dearer look is for the models that the last left in the running
+            if not deviance < bar + 2 / sqrt(batch.length):
                 return
-            loss = self.judge.fitter.mean_loss(model, everything)
-            if self.judge.merit(model, loss, everything) < bar + 2.0 * count_free(model) / glance.length:
+            loss = self.scorer.fitter.mean_loss(model, all_rows)
+            if self.scorer.penalised_deviance(model, loss, all_rows) < bar + 2.0 * count_free(model) / batch.length:
                 copy(&self.spare, model)
-                model, loss = &self.spare, self.judge.fitter.tune(&self.spare, everything, 1e-4, 2, INFINITY)
-            merit = self.judge.merit(model, loss, everything)
-        if merit < bar:
-            merit += self.judge.hazard(model, everything)
-        if merit < bar:
-            merit += self.judge.base_price * self.toll(model)
-        if merit < bar:
-            store(&self.entries[slot], model, merit, loss, cost)
-            self.entries[slot].fresh, self.lowest_loss = True, min(self.lowest_loss, loss)
+                model = &self.spare
+                loss = self.scorer.fitter.tune(&self.spare, all_rows, RETUNE_TOLERANCE, 2, INFINITY)
+            deviance = self.scorer.penalised_deviance(model, loss, all_rows)
+        if deviance < bar:
+            deviance += self.scorer.singularity_penalty(model, all_rows)
+        if deviance < bar:
+            deviance += self.scorer.pick_parsimony * self.constraint_cost(model)
+        if deviance < bar:
+            store(&self.entries[slot], model, deviance, loss, cost)
+            self.entries[slot].fresh = True
+            self.lowest_loss = min(self.lowest_loss, loss)
 
-    cdef bint draw(self, Model* model, double price, Random* random) noexcept nogil:
-        cdef double score, lowest = INFINITY
-        cdef const Entry* best = NULL
-        cdef int slot
-        for slot in range(SLOTS):
-            if self.entries[slot].merit < INFINITY:
-                score = self.entries[slot].merit + price * (self.entries[slot].cost + 6 * uniform(random))
+    cdef bint draw(self, Model* model, double parsimony, Random* random) noexcept nogil:
+        cdef double score, lowest = INFINITY, jitter = self.scorer.grammar.tuning.front_jitter
+        cdef const Slot* best = NULL
+        cdef const Slot* slot
+        cdef int i
+        for i in range(SLOTS):
+            slot = &self.entries[i]
+            if slot.penalised_deviance < INFINITY:
+                score = slot.penalised_deviance + parsimony * (slot.cost + jitter * uniform(random))
                 if score < lowest:
-                    lowest, best = score, &self.entries[slot]
+                    lowest, best = score, slot
         if best != NULL:
             model.count = best.count
             memcpy(model.items, best.items, best.count * sizeof(Item))
         return best != NULL
 
 
-cdef void store(Entry* entry, const Model* model, double merit, double loss, double cost) noexcept nogil:
-    entry.merit, entry.loss, entry.cost, entry.count = merit, loss, cost, model.count
+cdef void store(Slot* entry, const Model* model, double deviance, double loss, double cost) noexcept nogil:
+    entry.penalised_deviance, entry.loss, entry.cost, entry.count = deviance, loss, cost, model.count
     memcpy(entry.items, model.items, model.count * sizeof(Item))
 
 

@@ -2,6 +2,7 @@ cimport cython
 from libc.stdint cimport uint64_t
 
 from .._kernels cimport OperatorSet
+from ._tuning cimport Tuning
 
 # The operators whose algebra the search knows. They hold these places in every grammar, chosen or not.
 cdef enum:
@@ -11,6 +12,7 @@ cdef enum:
 # An operator's row of the table; see operators.py.
 cdef struct Trait:
     bint chosen
+    bint arithmetic  # every episode tries it
     bint scaled
     int arity
     int size  # printed nodes
@@ -31,10 +33,12 @@ cdef struct Simple:
     int pi_power
 
 
-# What the search may write, and what it knows of the columns. Read-only once built.
+# What the search may write, at what odds and prices, and what it knows of the columns. Read-only once built.
 @cython.final
 cdef class Grammar:
     cdef OperatorSet operator_set
+    cdef Tuning tuning
+    cdef object tuning_table  # the same as Python has it, with the moves' odds
     cdef Trait traits[MAX_OPERATORS]
     cdef const Simple[::1] simple  # positive, and rising
     cdef const unsigned char[::1] positive  # whether a column is above zero in every row

@@ -13,26 +13,34 @@ from .._vectors cimport LANES
 
 from ..operators import OPERATORS
 
-_KNOWN = "add sub mul div neg square cube sqrt cbrt pow powi exp log abs min max tan".split()
+_ARITHMETIC = "add sub mul div neg square cube sqrt".split()
+_KNOWN = _ARITHMETIC + "cbrt pow powi exp log abs min max tan".split()  # as the enum in _grammar.pxd lists them
 _SIMPLE = np.dtype(
     [("value", float), ("bits", float), ("numerator", np.intc), ("denominator", np.intc), ("pi_power", np.intc)],
     align=True,
 )
+_MAX_SMALL = 12  # the parts of a simple fraction
+_MAX_WHOLE = 100  # a simple whole number, or its reciprocal
+_POWERS_OF_TWO = (16, 32, 64)  # laws have these beside π too
+_PI_BITS = (0, 3, 7)  # what π adds to a number's length, by its power
+_PARITY_TRIALS = (0.01, 70)  # the range of the trial values
+cdef double ROUNDING = 1e-15
 
 
 @cache
 def _simple_numbers():
     """Whole numbers, small fractions and their multiples of π and π², each the less likely the longer it is."""
-    numbers = [(p, 1, 0) for p in range(13, 101)] + [(1, q, 0) for q in range(13, 101)]
-    numbers += [(p, q, e) for p in range(1, 13) for q in range(1, 13) for e in (-2, -1, 0, 1, 2) if math.gcd(p, q) == 1]
-    numbers += [(p, q, e) for n in (16, 32, 64) for p, q in ((n, 1), (1, n)) for e in (-2, -1, 1, 2)]
-    rows = [(p / q * math.pi**e, 1 + 2 * math.log2(p * q) + (0, 3, 7)[abs(e)], p, q, e) for p, q, e in numbers]
+    small, large = range(1, _MAX_SMALL + 1), range(_MAX_SMALL + 1, _MAX_WHOLE + 1)
+    numbers = [(p, 1, 0) for p in large] + [(1, q, 0) for q in large]
+    numbers += [(p, q, e) for p in small for q in small for e in (-2, -1, 0, 1, 2) if math.gcd(p, q) == 1]
+    numbers += [(p, q, e) for n in _POWERS_OF_TWO for p, q in ((n, 1), (1, n)) for e in (-2, -1, 1, 2)]
+    rows = [(p / q * math.pi**e, 1 + 2 * math.log2(p * q) + _PI_BITS[abs(e)], p, q, e) for p, q, e in numbers]
     return np.array(sorted(rows), _SIMPLE)
 
 
 cdef int parity_of(const Op* op):
     """Of a user's operator, from trial values."""
-    cdef double[::1] trials = np.geomspace(0.01, 70, 2 * LANES), plus = trials.copy(), minus = trials.copy()
+    cdef double[::1] trials = np.geomspace(*_PARITY_TRIALS, 2 * LANES), plus = trials.copy(), minus = trials.copy()
     apply(op, &plus[0], &trials[0], &trials[0], 1, 2 * LANES)
     apply(op, &minus[0], &trials[0], &trials[0], -1, 2 * LANES)
     return np.array_equal(plus, minus) - np.array_equal(plus, np.negative(minus))
@@ -40,7 +48,7 @@ cdef int parity_of(const Op* op):
 
 @cython.final
 cdef class Grammar:
-    def __cinit__(self, operators, bans, positive, int max_size):
+    def __cinit__(self, operators, bans, positive, int max_size, tuning):
         """`bans` lists (outer, inner) pairs of names."""
         cdef Trait* trait
         chosen = {operator.name: operator for operator in operators}
@@ -51,12 +59,13 @@ cdef class Grammar:
         self.operator_set = OperatorSet(table.values())
         for name, operator in table.items():
             trait = &self.traits[<int>place[name]]
-            trait.chosen, trait.scaled, trait.arity = name in chosen, operator.scaled, operator.arity
-            trait.parity, trait.inverse = operator.parity, place.get(operator.inverse, -1)
-            trait.cost, trait.odds = operator.cost, operator.odds * trait.chosen
+            trait.chosen, trait.arithmetic = name in chosen, name in _ARITHMETIC
+            trait.arity, trait.scaled, trait.parity = operator.arity, operator.scaled, operator.parity
+            trait.size, trait.cost = operator.forms.size, operator.cost
+            trait.inverse = place.get(operator.inverse, -1)
+            trait.odds = operator.odds if trait.chosen else 0
             trait.low = max(operator.domain[0], operator.reach[0])
             trait.high = min(operator.domain[1], operator.reach[1])
-            trait.size = operator.forms.size
             if operator.function is not None and operator.arity == 1:
                 trait.parity = parity_of(&self.operator_set.ops[<int>place[name]])
             trait.banned = sum([1 << place[inner] for outer, inner in set(bans) if outer == name])
@@ -66,7 +75,10 @@ cdef class Grammar:
             self.traits[SQUARE].odds = table["square"].odds
         if chosen.keys() & {"pow", "powi"}:
             self.traits[DIV].odds = table["div"].odds
-        self.simple, self.positive, self.max_size = _simple_numbers(), np.asarray(positive, np.uint8), max_size
+        self.simple = _simple_numbers()
+        self.positive = np.asarray(positive, np.uint8)
+        self.max_size = max_size
+        self.tuning, self.tuning_table = tuning._asdict(), tuning
 
     cdef int place(self, double value) noexcept nogil:
         cdef int low = 0, high = self.simple.shape[0], middle
@@ -79,8 +91,8 @@ cdef class Grammar:
         return low
 
     cdef const Simple* recognise(self, double value) noexcept nogil:
-        cdef int i = self.place(fabs(value) * (1 - 1e-15))
-        if i < self.simple.shape[0] and self.simple[i].value <= fabs(value) * (1 + 1e-15):
+        cdef int i = self.place(fabs(value) * (1 - ROUNDING))
+        if i < self.simple.shape[0] and self.simple[i].value <= fabs(value) * (1 + ROUNDING):
             return &self.simple[i]
         return NULL
 

@@ -5,6 +5,12 @@ from libc.math cimport INFINITY, sqrt
 
 from .._kernels cimport aligned, loops
 
+# Shares of a column's square that are left outside the basis.
+cdef double CANCELLED = 1e-4  # below this, one pass of Gram-Schmidt has lost digits
+cdef double DEPENDENT = 1e-22  # below this, the column adds nothing
+cdef double UNRESOLVED = 1e-11  # likewise in `remainder`, which subtracts squares and so has half the digits
+cdef double MIN_REMAINDER = 1e-9  # of the residual's square. Below it lies rounding, and the cheaper term should win
+
 
 cdef bint cholesky(const double (*a)[PITCH], double damping, int n, double (*lower)[PITCH]) noexcept nogil:
     """The diagonal of `lower` holds reciprocals."""
@@ -45,7 +51,8 @@ cdef class Basis:
         self.column = &self.memory[0, 0]
 
     cdef void reset(self, Size length) noexcept nogil:
-        self.length, self.count, self.residual = length, 0, self.column + length
+        self.length, self.count = length, 0
+        self.residual = self.column + length
 
     cdef bint add(self) noexcept nogil:
         cdef Size n = self.length
@@ -64,9 +71,9 @@ cdef class Basis:
                 loops.add(self.column, self.column, vectors + i * n, -parts[i], n)
                 self.triangle[self.count][i] += parts[i]
             before, rest = rest, loops.dot(self.column, self.column, n)
-            if rest > 1e-4 * before:
+            if rest > CANCELLED * before:
                 break
-        if not rest > 1e-22 * whole:
+        if not rest > DEPENDENT * whole:
             return False
         self.triangle[self.count][self.count] = sqrt(rest)
         loops.scale(newest, self.column, 1 / sqrt(rest), n)
@@ -85,9 +92,9 @@ cdef class Basis:
             rest -= parts[i] * parts[i]
         if not parts[0] < INFINITY:
             return INFINITY
-        if not rest > 1e-11 * parts[0]:
+        if not rest > UNRESOLVED * parts[0]:
             return 1
-        return max(1 - parts[1] / rest * parts[1] / self.left, 1e-9)
+        return max(1 - parts[1] / rest * parts[1] / self.left, MIN_REMAINDER)
 
     cdef void coefficients(self, double* out) noexcept nogil:
         cdef int i, j

@@ -13,7 +13,8 @@ cdef enum:
 cdef enum:
     NONE = -1
     MAX_ITEMS = 160  # in a compact model
-    CAPACITY = 1024  # while it is edited. An edit starts from a compact model; one that can grow it much checks this
+    CAPACITY = 1024  # while it is edited
+    SPARE = CAPACITY  # the item that stands in for all that did not fit. It is never part of the tree
 
 cdef struct Item:
     double k
@@ -26,17 +27,25 @@ cdef struct Item:
     bint free  # whether k is tuned. A k that is not is a simple number
 
 # The root is item 0. In a compact model every item is in use, and each subtree is a stretch that starts at its root.
+#
+# An edit need not ask whether there is room. A model that runs out of it is full: new items are then SPARE, the tree
+# takes no more links and can still be walked, and `compact` refuses it.
 cdef struct Model:
     int count
-    Item items[CAPACITY]
+    Item items[CAPACITY + 1]
 
 # Bring a model into compact form, and follow the item `watched` to its new place. False if it is too large.
 cdef bint compact(Model* model, int* watched) noexcept nogil
 # A new copy of a subtree of `source`, which may be the same model, without a parent or siblings.
 cdef int duplicate(Model* model, const Model* source, int i) noexcept nogil
+# Take a child out. It keeps its `next`, so a walk over the children can go on from it.
 cdef void unlink(Model* model, int parent, int i) noexcept nogil
 cdef int count_items(const Model* model, int i) noexcept nogil
 cdef int count_free(const Model* model) noexcept nogil
+
+
+cdef inline bint is_full(const Model* model) noexcept nogil:
+    return model.count == CAPACITY
 
 
 cdef inline void copy(Model* target, const Model* source) noexcept nogil:
@@ -46,6 +55,8 @@ cdef inline void copy(Model* target, const Model* source) noexcept nogil:
 
 cdef inline int create(Model* model, int kind, int index, double k, bint free) noexcept nogil:
     model.items[model.count] = Item(k, 0, index, NONE, NONE, NONE, kind, free)
+    if is_full(model):
+        return SPARE
     model.count += 1
     return model.count - 1
 
@@ -57,9 +68,9 @@ cdef inline void set_constant(Model* model, double value) noexcept nogil:
 
 cdef inline int adopt(Model* model, int parent, int i) noexcept nogil:
     """Make item i the parent's first child."""
-    model.items[i].next = model.items[parent].child
-    model.items[i].parent = parent
-    model.items[parent].child = i
+    if not is_full(model):
+        model.items[i].next, model.items[i].parent = model.items[parent].child, parent
+        model.items[parent].child = i
     return i
 
 
@@ -73,6 +84,8 @@ cdef inline void become(Model* model, int i, int other) noexcept nogil:
 cdef inline int wrap(Model* model, int i, int kind, int index) noexcept nogil:
     """Make item i a node of this kind whose one child, which is returned, is what item i was."""
     cdef int inner = create(model, ONE, 0, 1, False)
+    if is_full(model):
+        return SPARE
     become(model, inner, i)
     model.items[i].kind, model.items[i].index, model.items[i].child = kind, index, NONE
     return adopt(model, i, inner)

@@ -21,7 +21,7 @@ cdef int lay_out(const Model* model, int i, Item* out, int at, int parent, int w
 
 cdef bint compact(Model* model, int* watched) noexcept nogil:
     cdef Item[MAX_ITEMS] out
-    if model.count > MAX_ITEMS and count_items(model, 0) > MAX_ITEMS:
+    if is_full(model) or (model.count > MAX_ITEMS and count_items(model, 0) > MAX_ITEMS):
         return False
     model.count = lay_out(model, 0, out, 0, NONE, watched[0] if watched else NONE, watched)
     memcpy(model.items, out, model.count * sizeof(Item))
@@ -30,15 +30,19 @@ cdef bint compact(Model* model, int* watched) noexcept nogil:
 
 cdef int duplicate(Model* model, const Model* source, int i) noexcept nogil:
     cdef int first = model.count
+    if first + source.count >= CAPACITY and first + count_items(source, i) >= CAPACITY:
+        model.count = CAPACITY
+        return create(model, ONE, 0, 1, False)
     model.count = lay_out(source, i, model.items, first, NONE, NONE, NULL)
     return first
 
 
 cdef void unlink(Model* model, int parent, int i) noexcept nogil:
     cdef short* link = &model.items[parent].child
-    while link[0] != i:
+    while link[0] != i and link[0] != NONE:
         link = &model.items[link[0]].next
-    link[0] = model.items[i].next
+    if link[0] == i:
+        link[0] = model.items[i].next
 
 
 cdef int count_items(const Model* model, int i) noexcept nogil:

@@ -13,9 +13,16 @@ from .._random cimport mixed
 from .._vectors cimport LANES
 from ._grammar cimport ABS, CBRT, EXP, LOG, MAX, MIN, POW, Simple
 from ._model cimport (
-    CALL, CAPACITY, MAX_ITEMS, NONE, ONE, PRODUCT, SUM, VARIABLE, Item, adopt, become, compact, is_call, is_unit,
+    CALL, MAX_ITEMS, NONE, ONE, PRODUCT, SUM, VARIABLE, Item, adopt, become, compact, is_call, is_unit,
     is_whole, unlink, wrap,
 )
+
+cdef int MAX_PASSES = 6  # a rewrite may call for another pass; a model that needs more is given up
+cdef int MAX_UNFLATTENED = 341  # items, a third of CAPACITY. More would hardly flatten to MAX_ITEMS
+cdef double MAX_SHIFT = 200  # e^c is taken out of exp(a + c) only while its square is finite
+cdef uint64_t KIND_STRIDE = 8  # more than there are kinds, so that a hash tells kind from index
+# The order of writing. A column's rank leaves room for the powers of that column, and is below that of the rest.
+cdef double COLUMN_RANK = 100, MAX_POWER_RANK = 50, COMPOUND_RANK = 1e9, NUMBER_RANK = 1e18
 
 # A constant on its way outwards.
 cdef struct Factor:
@@ -28,15 +35,15 @@ cdef bint normalise(Grammar grammar, Model* model) noexcept nogil:
     cdef Item* item
     cdef int _, i
     cdef bint again = True
-    if MAX_ITEMS < model.count <= CAPACITY // 3:  # it may fit once it is flat
-        settle(grammar, model, 0, &again)
-    for _ in range(6):
+    if MAX_ITEMS < model.count <= MAX_UNFLATTENED:  # it may fit once it is flat
+        normalise_term(grammar, model, 0, &again)
+    for _ in range(MAX_PASSES):
         if not compact(model, NULL):
             return False
         if not again:
             break
         again = False
-        settle(grammar, model, 0, &again)
+        normalise_term(grammar, model, 0, &again)
     else:
         return False
     for i in range(model.count):
@@ -72,12 +79,12 @@ cdef int count_tied(const Model* model, int i) noexcept nogil:
     A number counts only beside a function, whose value is a pure number too: k·(1 - exp(a)), but k·a + k."""
     cdef int count = 0, number = 0, calls = 0, child = model.items[i].child
     while child != NONE:
-        if not model.items[child].free if model.items[i].free else is_unit(&model.items[child]):
+        if (model.items[i].free and not model.items[child].free) or is_unit(&model.items[child]):
             number += model.items[child].kind == ONE
             calls += model.items[child].kind == CALL
             count += model.items[child].kind != ONE
         child = model.items[child].next
-    return count + min(number, calls) * model.items[i].free
+    return count + min(number, calls) if model.items[i].free else count
 
 
 cdef bint is_positive(Grammar grammar, const Model* model, int i) noexcept nogil:
@@ -101,7 +108,7 @@ cdef inline bint is_odd(const Item* item) noexcept nogil:
     return is_whole(item) and fmod(item.k, 2) != 0
 
 
-cdef void settle(Grammar grammar, Model* model, int i, bint* again) noexcept nogil:
+cdef void normalise_term(Grammar grammar, Model* model, int i, bint* again) noexcept nogil:
     """Normalise an item whose constant is a coefficient."""
     cdef Item* item = &model.items[i]
     times(item, reduce(grammar, model, i, again))
@@ -128,7 +135,8 @@ cdef bint negate(Grammar grammar, Model* model, int i) noexcept nogil:
     elif item.kind == CALL:
         done = grammar.traits[item.index].parity < 0 and negate(grammar, model, child)
     while item.kind == PRODUCT and child != NONE and not done:
-        done, child = is_odd(&model.items[child]) and negate(grammar, model, child), model.items[child].next
+        done = is_odd(&model.items[child]) and negate(grammar, model, child)
+        child = model.items[child].next
     if done:
         rehash(model, i)
     return done
@@ -159,8 +167,8 @@ cdef Factor reduce(Grammar grammar, Model* model, int i, bint* again) noexcept n
 
 
 cdef void rehash(Model* model, int i) noexcept nogil:
-    cdef uint64_t k, hash = mixed(8 * <uint64_t>model.items[i].index * (model.items[i].kind in (VARIABLE, CALL))
-                                  + model.items[i].kind + 1)
+    cdef uint64_t k, index = model.items[i].index if model.items[i].kind in (VARIABLE, CALL) else 0
+    cdef uint64_t hash = mixed(KIND_STRIDE * index + model.items[i].kind + 1)
     cdef int child = model.items[i].child
     while child != NONE:
         memcpy(&k, &model.items[child].k, sizeof(k))
@@ -173,13 +181,13 @@ cdef double rank(const Model* model, int i, bint in_product) noexcept nogil:
     """The order of writing: by first column, high powers first in a sum, plain variables first in a product."""
     cdef const Item* item = &model.items[i]
     if item.kind == ONE:
-        return 1e18
+        return NUMBER_RANK
     if item.kind == VARIABLE:
-        return 100.0 * item.index
+        return COLUMN_RANK * item.index
     cdef double first = rank(model, item.child, False)
     if in_product:
-        return 1e9 + first
-    return first + (1 - min(model.items[item.child].k, 50.0) if item.kind == PRODUCT else 1)
+        return COMPOUND_RANK + first
+    return first + (1 - min(model.items[item.child].k, MAX_POWER_RANK) if item.kind == PRODUCT else 1)
 
 
 cdef void merge(Model* model, int parent, int i) noexcept nogil:
@@ -212,7 +220,7 @@ cdef Factor reduce_sum(Grammar grammar, Model* model, int i, bint* again) noexce
     model.items[i].child = NONE
     while child != NONE:
         following = model.items[child].next
-        settle(grammar, model, child, again)
+        normalise_term(grammar, model, child, again)
         if model.items[child].kind == SUM and is_unit(&model.items[child]):
             term = model.items[child].child
             while term != NONE:
@@ -268,7 +276,8 @@ cdef Factor reduce_product(Grammar grammar, Model* model, int i, bint* again) no
     cdef Item* item
     model.items[i].child = NONE
     while child != NONE:
-        item, following = &model.items[child], model.items[child].next
+        item = &model.items[child]
+        following = item.next
         factor = reduce(grammar, model, child, again) if item.k != 0 else Factor(1, False)
         if item.kind == SUM and item.k != 0:
             scale = pin(model, child)
@@ -309,7 +318,8 @@ cdef void tidy_power(Grammar grammar, Model* model, int i, bint* again) noexcept
     cdef Item* item = &model.items[i]
     cdef Item* first = &model.items[item.child]
     if first.next == NONE and is_whole(first) and not is_odd(first) and grammar.traits[ABS].chosen:
-        item.kind, item.index, item.k, first.k = CALL, ABS, item.k * first.k, 1
+        item.kind, item.index = CALL, ABS
+        item.k, first.k = item.k * first.k, 1
         again[0] = True
     if item.k < 0 and swap_signs(model, i):
         item.k *= -1
@@ -344,7 +354,7 @@ cdef Factor reduce_call(Grammar grammar, Model* model, int i, bint* again) noexc
     cdef Item* last = first if first.next == NONE else &model.items[first.next]
     cdef Factor factor = Factor(1, False)
     while child != NONE:
-        settle(grammar, model, child, again)
+        normalise_term(grammar, model, child, again)
         child = model.items[child].next
     if first.kind == ONE and last.kind == ONE:
         item.kind, item.child = ONE, NONE
@@ -372,7 +382,8 @@ cdef Factor reduce_call(Grammar grammar, Model* model, int i, bint* again) noexc
         if op == ABS and is_positive(grammar, model, item.child):
             become(model, i, item.child)
     elif grammar.traits[op].parity and first.k < 0:
-        first.k, factor.value = -first.k, grammar.traits[op].parity
+        first.k = -first.k
+        factor.value = grammar.traits[op].parity
     return factor
 
 
@@ -383,7 +394,8 @@ cdef Factor reduce_log_of_power(Grammar grammar, Model* model, int power, bint* 
     if is_positive(grammar, model, model.items[power].child):
         become(model, power, model.items[power].child)
     elif is_whole(base) and not is_odd(base) and grammar.traits[ABS].chosen:
-        model.items[power].kind, model.items[power].index, base.k = CALL, ABS, 1
+        model.items[power].kind, model.items[power].index = CALL, ABS
+        base.k = 1
         again[0] = True
     else:
         return Factor(1, False)
@@ -402,7 +414,7 @@ cdef Factor reduce_exp(Grammar grammar, Model* model, int i, bint* again) noexce
         while term != NONE and model.items[term].kind != ONE:
             term = model.items[term].next
         shift = item.k * model.items[term].k if term != NONE else 0
-        if 0 < fabs(shift) < 200:
+        if 0 < fabs(shift) < MAX_SHIFT:
             unlink(model, argument, term)
             again[0] = True
             return Factor(exp(shift), True)

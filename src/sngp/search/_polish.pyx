@@ -11,58 +11,64 @@ from ._fitter cimport OWN, RELATIVE, SEARCH
 from ._model cimport CALL, SUM, VARIABLE, copy, count_free, is_exponent, is_whole, unlink
 from ._normal cimport normalise
 
-cdef enum:
-    RELATIVE_HANDICAP = 4  # the chi-square by which relative noise must be likelier
+cdef double RELATIVE_HANDICAP = 4  # the chi-square by which relative noise must be likelier
+cdef int ROUNDS = 3  # of snapping and regrouping, each of which may open the way for the other
+cdef int STEPS = 30, LAST_STEPS = 200  # of Levenberg-Marquardt
+cdef double CHI_SQUARE_TOLERANCE = 0.01, LAST_TOLERANCE = 1e-8
 
 
-cdef double polish(Judge judge, Model* model, bint prune, bint exponents_only, double* own_loss) noexcept nogil:
+cdef double polish(ModelScorer scorer, Model* model, bint prune, bint exponents_only, double* own_loss) noexcept nogil:
     cdef Model original
-    cdef double loss, merit
+    cdef double loss, deviance
     cdef int _
-    judge.reset()
-    judge.final, judge.price, judge.exponents_only = True, judge.base_price * prune, exponents_only
+    scorer.reset()
+    scorer.final, scorer.exponents_only = True, exponents_only
+    scorer.parsimony = scorer.pick_parsimony if prune else 0
     copy(&original, model)
-    drop_dead_terms(judge, model)
-    judge.fitter.thaw(model, judge.everything, False, False)
-    loss = choose_noise(judge, model)
-    for _ in range(3):
-        judge.snap(model, loss)
-        if not normalise(judge.grammar, model):
+    drop_dead_terms(scorer, model)
+    scorer.fitter.free_constants(model, scorer.all_rows, False, False)
+    loss = choose_noise(scorer, model)
+    for _ in range(ROUNDS):
+        scorer.snap(model, loss)
+        if not normalise(scorer.grammar, model):
             copy(model, &original)
-        if not judge.regroup(model):
+        if not scorer.regroup(model):
             break
-        loss = settle(judge, model)
-    write_as_polynomial(judge, model)
-    if not judge.writer.cost(model) < INFINITY:
+        loss = tune_on_all(scorer, model)
+    write_as_polynomial(scorer, model)
+    if not scorer.writer.cost(model) < INFINITY:
         copy(model, &original)
-    merit = judge.merit(model, settle(judge, model), judge.everything)
-    merit += (judge.fitter.weighting == RELATIVE) * <double>RELATIVE_HANDICAP / judge.fitter.rows
-    judge.fitter.weighting = OWN
-    own_loss[0] = judge.fitter.tune(model, judge.everything, 1e-8, 200, INFINITY)
-    judge.reset()
-    return merit + judge.hazard(model, judge.everything)
+    deviance = scorer.penalised_deviance(model, tune_on_all(scorer, model), scorer.all_rows)
+    if scorer.fitter.weighting == RELATIVE:
+        deviance += RELATIVE_HANDICAP / scorer.fitter.rows
+    scorer.fitter.weighting = OWN
+    own_loss[0] = scorer.fitter.tune(model, scorer.all_rows, LAST_TOLERANCE, LAST_STEPS, INFINITY)
+    scorer.reset()
+    return deviance + scorer.singularity_penalty(model, scorer.all_rows)
 
 
-cdef void drop_dead_terms(Judge judge, Model* model) noexcept nogil:
+cdef void drop_dead_terms(ModelScorer scorer, Model* model) noexcept nogil:
     """Those that an exact fit can do without. Snapping misses a term whose coefficient fixes its sum's scale."""
-    cdef Model* trial = &judge.trial
-    cdef int i = 1 if judge.fitter.mean_loss(model, judge.everything) <= judge.fitter.floor else model.count
+    cdef Model* trial = &scorer.trial
+    cdef int i = 1
+    if not scorer.fitter.mean_loss(model, scorer.all_rows) <= scorer.fitter.floor:
+        return
     while i < model.count:
         if model.items[model.items[i].parent].kind == SUM:
             copy(trial, model)
             unlink(trial, trial.items[i].parent, i)
-            if (normalise(judge.grammar, trial) and judge.writer.cost(trial) < judge.writer.cost(model)
-                    and judge.fitter.mean_loss(trial, judge.everything) <= judge.fitter.floor):
+            if (normalise(scorer.grammar, trial) and scorer.writer.cost(trial) < scorer.writer.cost(model)
+                    and scorer.fitter.mean_loss(trial, scorer.all_rows) <= scorer.fitter.floor):
                 copy(model, trial)
                 i = 0
         i += 1
 
 
-cdef void write_as_polynomial(Judge judge, Model* model) noexcept nogil:
+cdef void write_as_polynomial(ModelScorer scorer, Model* model) noexcept nogil:
     """A polynomial in one variable reads best power by power, even if that is a little longer."""
     cdef Model memory
     cdef Model* flat = &memory
-    cdef int i, column = 0, size
+    cdef int i, column = 0, max_size
     for i in range(model.count):
         if model.items[i].kind == VARIABLE:
             column = model.items[i].index
@@ -71,32 +77,34 @@ cdef void write_as_polynomial(Judge judge, Model* model) noexcept nogil:
             return
         if is_exponent(model, i) and not (is_whole(&model.items[i]) and model.items[i].k > 0):
             return
-    judge.writer.cost(model)
-    size, i = judge.writer.size, 0
+    scorer.writer.cost(model)
+    max_size = scorer.writer.size + 2
     copy(flat, model)
+    i = 0
     while i < flat.count:
         i = 0 if expand(flat, i) else i + 1
-        if not i and not normalise(judge.grammar, flat):
+        if i == 0 and not normalise(scorer.grammar, flat):
             return
-    judge.snap(flat, settle(judge, flat))
-    if judge.writer.cost(flat) < INFINITY and judge.writer.size <= size + 2 and count_free(flat) <= count_free(model):
-        copy(model, flat)
+    scorer.snap(flat, tune_on_all(scorer, flat))
+    if scorer.writer.cost(flat) < INFINITY and scorer.writer.size <= max_size:
+        if count_free(flat) <= count_free(model):
+            copy(model, flat)
 
 
-cdef inline double settle(Judge judge, Model* model) noexcept nogil:
-    return judge.fitter.tune(model, judge.everything, 0.01 / judge.fitter.rows, 30, INFINITY)
+cdef inline double tune_on_all(ModelScorer scorer, Model* model) noexcept nogil:
+    return scorer.fitter.tune(model, scorer.all_rows, CHI_SQUARE_TOLERANCE / scorer.fitter.rows, STEPS, INFINITY)
 
 
-cdef double choose_noise(Judge judge, Model* model) noexcept nogil:
+cdef double choose_noise(ModelScorer scorer, Model* model) noexcept nogil:
     """Leave the fitter with the likelier weights and the model tuned under them, and return that loss."""
-    cdef double loss = settle(judge, model), relative
-    if not (judge.may_be_relative and loss > judge.fitter.floor):
+    cdef double loss = tune_on_all(scorer, model), relative
+    if not (scorer.may_be_relative and loss > scorer.fitter.floor):
         return loss
-    judge.fitter.weighting = RELATIVE
-    copy(&judge.trial, model)
-    relative = settle(judge, &judge.trial)
-    if relative * (1 + <double>RELATIVE_HANDICAP / judge.fitter.rows) < loss:
-        copy(model, &judge.trial)
+    scorer.fitter.weighting = RELATIVE
+    copy(&scorer.trial, model)
+    relative = tune_on_all(scorer, &scorer.trial)
+    if relative * (1 + RELATIVE_HANDICAP / scorer.fitter.rows) < loss:
+        copy(model, &scorer.trial)
         return relative
-    judge.fitter.weighting = SEARCH
-    return settle(judge, model)
+    scorer.fitter.weighting = SEARCH
+    return tune_on_all(scorer, model)

@@ -3,28 +3,29 @@ from libc.stdint cimport uint64_t
 
 from .._climb cimport Climber
 from .._core cimport Graph, Link, Scorer
-from ._fitter cimport Fitter, Window
+from ._fitter cimport Fitter, Batch
 from ._grammar cimport Grammar
 from ._linear cimport Basis
 from ._model cimport Model
+from ._tuning cimport Tuning
 
 cdef enum:
     MAX_COLUMNS = 14  # that the graph sees at a time
-    BLOCKS = 2  # parts of other models that it sees as variables
+    SUBTREES = 2  # parts of other models that it sees as variables
     NODES = 28  # function nodes
     MEMORY = 4096  # outputs whose score is remembered
-    LOTS = 256
+    TABLE_SIZE = 256  # of the operator table
 
 
-# A node's fitness is the log of what would be left of the residual if it joined the basis, plus a price on its cost.
+# A node's fitness is the log of the residual that would be left if it joined the basis, plus parsimony times cost.
 @cython.final
 cdef class TermScorer(Scorer):
     cdef Grammar grammar
     cdef Basis basis
     cdef const double* weights
     cdef bint logarithmic  # the column is weights·log|outputs|, not weights·outputs
-    cdef double price, max_cost
-    cdef double costs[MAX_COLUMNS + BLOCKS + 1]  # of the terminals
+    cdef double parsimony, max_cost
+    cdef double costs[MAX_COLUMNS + SUBTREES + 1]  # of the terminals
     cdef uint64_t salt  # changes with the basis
     cdef uint64_t seen[MEMORY]
     cdef double scores[MEMORY]
@@ -38,23 +39,24 @@ cdef class TermScorer(Scorer):
 @cython.final
 cdef class TermClimber(Climber):
     cdef Grammar grammar
+    cdef const Tuning* tuning
     cdef TermScorer scorer
-    cdef int visible  # the graph's first nodes are columns; then come the blocks
-    cdef int width  # and this node, the constant 1
-    cdef Model blocks[BLOCKS]
+    cdef int visible  # the graph's first nodes are columns; then come the subtrees
+    cdef int one  # and this node, the constant 1
+    cdef Model subtrees[SUBTREES]
     cdef int columns[MAX_COLUMNS]  # of the sample, behind the variables
-    cdef bint free_constants
-    cdef bint on_block  # seek a function of the first block alone, for the most part
+    cdef bint real_constants  # a link's constant may be any number, not just ±1, ±2 or ±1/2
+    cdef bint on_subtree  # seek a function of the first subtree alone, for the most part
     cdef uint64_t operators
-    cdef unsigned char lots[LOTS]  # operators, each as often as its odds say
+    cdef unsigned char operator_table[TABLE_SIZE]  # operators, each as often as its odds say
     cdef Link seeds[NODES]  # trees to plant; their operands count on from the terminals
     cdef int seed_count
-    cdef int tree[MAX_COLUMNS + BLOCKS + 1 + NODES]  # the best tree's function nodes
-    cdef int depths[MAX_COLUMNS + BLOCKS + 1 + NODES]
+    cdef int tree[MAX_COLUMNS + SUBTREES + 1 + NODES]  # the best tree's function nodes
+    cdef int depths[MAX_COLUMNS + SUBTREES + 1 + NODES]
     cdef int tree_size
 
-    # Show the graph these rows of `columns` and of `blocks`, and forget the seeds.
-    cdef void load(self, Fitter fitter, Window window) noexcept nogil
+    # Show the graph these rows of `columns` and of `subtrees`, and forget the seeds.
+    cdef void load(self, Fitter fitter, Batch batch) noexcept nogil
     # Try only the operators whose bits are set.
     cdef void restrict_to(self, uint64_t operators) noexcept nogil
     # Have the next climb start with a subtree of a model among its nodes.

@@ -8,11 +8,26 @@ from libc.string cimport memcpy
 
 from .._core cimport Cell, cell_of, outputs_of
 from .._kernels cimport apply, loops
-from .._random cimport Random, below, bits, chance, log_uniform, mixed, uniform
+from .._random cimport Random, below, bits, chance, mixed, uniform
 from .._vectors cimport Size
 from ._grammar cimport ADD, CUBE, DIV, MAX, MAX_OPERATORS, MIN, MUL, POW, SQRT, SQUARE, Trait
-from ._model cimport CALL, CAPACITY, NONE, ONE, PRODUCT, SUM, VARIABLE, Item, create, duplicate
+from ._model cimport CALL, NONE, ONE, PRODUCT, SUM, VARIABLE, Item, create, duplicate, is_full
+from ._tuning cimport coin, within
 from ._writer cimport compose
+
+cdef enum:
+    KEY_VALUES = 8  # outputs that make a node's key; a batch has at least so many rows
+    KEY_NOISE_BITS = 8  # the last bits of their blend, in which equal outputs differ by rounding
+    MAX_SEEDS = NODES - 6  # a planted tree leaves room for insertions
+    SEED_SPAN = NODES - 4  # and for nodes on top
+    MIN_HEADROOM = 3  # nodes above the best tree, without which it is planted anew
+    VACANCY_TRIES = 3
+
+cdef double KEY_SKEW = 0.137  # any uneven weights do, under which different outputs rarely blend alike
+cdef double MIN_ODDS = 1e-9  # keeps the operator table whole where no operator has any
+# Work, in proportion to measured time: a fixed part, and the rows that add a unit.
+cdef double NODE_WORK = 0.3, NODE_ROWS = 256, ITERATION_WORK = 0.7
+cdef double SCORE_WORK = 0.3, SCORE_ROWS = 1024, LOG_PASSES = 6  # a logarithm takes as long as so many passes
 
 # A node of the seeds, and the factor by which it falls short of the item that it stands for.
 cdef struct Scaled:
@@ -40,7 +55,7 @@ cdef class TermScorer(Scorer):
             cell.cost = self.costs[nodes[i]] if nodes[i] < graph.terminals else compute(self, graph, nodes[i], end)
             cell.fitness = INFINITY
             if cell.cost < INFINITY:
-                cell.fitness = remembered(self, outputs_of(graph, nodes[i]), end) + self.price * cell.cost
+                cell.fitness = remembered(self, outputs_of(graph, nodes[i]), end) + self.parsimony * cell.cost
             if cell.fitness == INFINITY and nodes[i] >= graph.terminals:
                 cell.cost = INFINITY  # so its users are not evaluated either
 
@@ -49,12 +64,12 @@ cdef inline double compute(TermScorer scorer, Graph graph, int node, Size n) noe
     """Compute a node's outputs and return its cost, or return infinity if it is too dear or outside its domain."""
     cdef Link link = graph.links[node]
     cdef const Trait* trait = &scorer.grammar.traits[link.op]
-    cdef double cost = 0.5 + 0.5 * trait.cost + cell_of(graph, link.a).cost, low = trait.low, high = trait.high
+    cdef double cost = (1 + trait.cost) / 2 + cell_of(graph, link.a).cost, low = trait.low, high = trait.high
     cdef const double* a = outputs_of(graph, link.a)
     if trait.arity == 2:
         cost += cell_of(graph, link.b).cost
     if fabs(link.k) != 1:
-        cost += 2.5 if is_free(link.k) else 1
+        cost += scorer.grammar.tuning.term_constant_cost if is_free(link.k) else 1
     if not cost <= scorer.max_cost:
         return INFINITY
     if low > -INFINITY or high < INFINITY:
@@ -63,26 +78,27 @@ cdef inline double compute(TermScorer scorer, Graph graph, int node, Size n) noe
         if loops.outside(a, low, high, n):
             return INFINITY
     apply(&graph.operator_set.ops[link.op], outputs_of(graph, node), a, outputs_of(graph, link.b), link.k, n)
-    scorer.work += 0.3 + n / 256.0
+    scorer.work += NODE_WORK + n / NODE_ROWS
     return cost
 
 
 cdef inline double remembered(TermScorer scorer, const double* values, Size n) noexcept nogil:
-    """Many nodes repeat earlier ones. A blend of eight values, less its last bits, tells them apart."""
+    """Many nodes repeat earlier ones. A blend of a few values, less its last bits, tells them apart."""
     cdef uint64_t key
-    cdef double blend = 0
+    cdef double blend = 0, passes
     cdef int i
-    for i in range(8):
-        blend += values[i * (n // 8)] * (1 + 0.137 * i * i)
+    for i in range(<int>KEY_VALUES):
+        blend += values[i * (n // KEY_VALUES)] * (1 + KEY_SKEW * i * i)
     if not isfinite(blend):
         return INFINITY
     blend = fabs(blend)
     memcpy(&key, &blend, sizeof(key))
-    key = mixed((key >> 8) + scorer.salt)
+    key = mixed((key >> KEY_NOISE_BITS) + scorer.salt)
     if scorer.seen[key % MEMORY] != key:
         scorer.propose(values)
         scorer.seen[key % MEMORY], scorer.scores[key % MEMORY] = key, log(scorer.basis.remainder())
-        scorer.work += 0.3 + (2 + scorer.basis.count / 2.0 + 6 * scorer.logarithmic) * n / 1024.0
+        passes = 2 + scorer.basis.count / 2.0 + (LOG_PASSES if scorer.logarithmic else 0)
+        scorer.work += SCORE_WORK + passes * n / SCORE_ROWS
     return scorer.scores[key % MEMORY]
 
 
@@ -90,78 +106,82 @@ cdef inline double remembered(TermScorer scorer, const double* values, Size n) n
 cdef class TermClimber(Climber):
     def __cinit__(self, Grammar grammar not None, Basis basis not None):
         cdef int i
-        self.grammar, self.visible = grammar, min(grammar.positive.shape[0], MAX_COLUMNS)
-        self.width, self.up_to_n = self.visible + BLOCKS, 2
-        rows = np.zeros((basis.memory.shape[1], self.width))
-        self.graph = Graph(rows, rows[:, 0], size=self.width + 1 + NODES, operators="add", random_state=0)
+        self.grammar, self.tuning = grammar, &grammar.tuning
+        self.visible = min(grammar.positive.shape[0], MAX_COLUMNS)
+        self.one = self.visible + SUBTREES
+        self.up_to_n = 2
+        rows = np.zeros((basis.memory.shape[1], self.one))
+        self.graph = Graph(rows, rows[:, 0], size=self.one + 1 + NODES, operators="add", random_state=0)
         self.graph.operator_set = grammar.operator_set
         self.graph.scorer = self.scorer = TermScorer()
         self.scorer.grammar, self.scorer.basis = grammar, basis
         for i in range(self.visible):
             self.columns[i] = i
 
-    cdef void load(self, Fitter fitter, Window window) noexcept nogil:
+    cdef void load(self, Fitter fitter, Batch batch) noexcept nogil:
         cdef const double* values
         cdef int i
-        self.graph.length, self.seed_count = window.length, 0
-        for i in range(self.width + 1):
-            values = &fitter.columns[self.columns[i % self.visible], window.start]
+        self.graph.length, self.seed_count = batch.length, 0
+        for i in range(self.one + 1):
+            values = &fitter.columns[self.columns[i % self.visible], batch.start]
             self.scorer.costs[i] = 1
-            if self.visible <= i < self.width:
-                fitter.forward(&self.blocks[i - self.visible], window)
+            if self.visible <= i < self.one:
+                fitter.forward(&self.subtrees[i - self.visible], batch)
                 values = fitter.values[0]
-                self.scorer.costs[i] = 1 + 0.5 * (self.blocks[i - self.visible].count - 1)
-            elif i == self.width:
-                loops.fill(&self.graph.buffers[2 * i, 0], 1, window.length)
+                self.scorer.costs[i] = (1 + self.subtrees[i - self.visible].count) / 2.0
+            elif i == self.one:
+                loops.fill(&self.graph.buffers[2 * i, 0], 1, batch.length)
                 values = &self.graph.buffers[2 * i, 0]
-            loops.scale(&self.graph.buffers[2 * i, 0], values, 1, window.length)
-            loops.scale(&self.graph.buffers[2 * i + 1, 0], values, 1, window.length)
+            loops.scale(&self.graph.buffers[2 * i, 0], values, 1, batch.length)
+            loops.scale(&self.graph.buffers[2 * i + 1, 0], values, 1, batch.length)
 
     cdef void restrict_to(self, uint64_t operators) noexcept nogil:
         cdef double[MAX_OPERATORS] odds
-        cdef double total = 1e-9
+        cdef double total = MIN_ODDS, own
         cdef int i, op = 0
         if operators == self.operators:
             return
         for i in range(self.grammar.operator_set.count):
             if operators >> i & 1:
-                total += self.grammar.traits[i].odds if i <= SQRT else 1.5 * sqrt(self.grammar.traits[i].odds)
+                own = self.grammar.traits[i].odds
+                total += own if self.grammar.traits[i].arithmetic else self.tuning.extra_operator_weight * sqrt(own)
             odds[i] = total
-        for i in range(LOTS):
-            while odds[op] < (i + 0.5) / LOTS * total:
+        for i in range(TABLE_SIZE):
+            while odds[op] < (i + 0.5) / TABLE_SIZE * total:
                 op += 1
-            self.lots[i] = op
+            self.operator_table[i] = op
         self.operators = operators
 
     cdef void seed(self, const Model* model, int i) noexcept nogil:
         cdef int before = self.seed_count
-        sow(self, model, i)
-        if self.seed_count > NODES - 6:
+        encode_seed(self, model, i)
+        if self.seed_count > MAX_SEEDS:
             self.seed_count = before
 
     cdef int search(self, int iterations) noexcept nogil:
         cdef int node
         self.scorer.salt = bits(&self.graph.random)
         for node in range(self.graph.terminals, self.graph.size):
-            self.graph.relink(node, fresh(self, node, operand(self, node, False), False))
+            self.graph.relink(node, random_link(self, node, random_operand(self, node, False), False))
         self.graph.touch_all()
         plant(self)
         self.climb(iterations)
         self.seed_count = 0
-        self.scorer.work += iterations * 0.7
+        self.scorer.work += iterations * ITERATION_WORK
         return self.graph.best
 
     cdef int graft(self, Model* model, int node) noexcept nogil:
-        if model.count > CAPACITY // 2 or node == self.width:  # too large to be kept anyway
+        if node == self.one or is_full(model):
             return create(model, ONE, 0, 1, False)
         if node < self.visible:
             return create(model, VARIABLE, self.columns[node], 1, False)
-        if node < self.width:
-            return duplicate(model, &self.blocks[node - self.visible], 0)
+        if node < self.one:
+            return duplicate(model, &self.subtrees[node - self.visible], 0)
         cdef Link link = self.graph.links[node]
         cdef int i = create(model, CALL, 0, 1, False), a = self.graft(model, link.a)
         cdef int b = self.graft(model, link.b) if self.grammar.traits[link.op].arity == 2 else NONE
-        model.items[a if b == NONE else b].k, model.items[a if b == NONE else b].free = link.k, is_free(link.k)
+        cdef Item* scaled = &model.items[a if b == NONE else b]
+        scaled.k, scaled.free = link.k, is_free(link.k)
         compose(model, i, link.op, a, b)
         return i
 
@@ -169,22 +189,22 @@ cdef class TermClimber(Climber):
         cdef Random* random = &self.graph.random
         cdef int node = self.graph.terminals + below(random, NODES), base
         cdef double draw = uniform(random)
-        if draw < 0.35 and self.tree_size:  # in the best tree
+        if draw < self.tuning.mutate_best and self.tree_size:  # in the best tree
             node = self.tree[below(random, self.tree_size)]
-            if chance(random, 0.4) and insert(self, node):
+            if chance(random, self.tuning.insert_node) and insert(self, node):
                 return
-        elif draw < 0.49:  # a fresh node on the best tree
+        elif draw < self.tuning.mutate_best + self.tuning.grow_best:  # a new node on the best tree
             base = self.graph.best
-            if self.tree_size and chance(random, 0.4):
+            if self.tree_size and chance(random, self.tuning.grow_inside):
                 base = self.tree[below(random, self.tree_size)]
             node = vacancy(self, base, self.graph.size)
             if node != NONE:
-                self.graph.relink(node, fresh(self, node, base, True))
+                self.graph.relink(node, random_link(self, node, base, True))
             return
-        elif self.depths[node] and node <= self.graph.best:
+        elif self.depths[node] and node <= self.graph.best:  # the best tree has had its share
             return
-        elif chance(random, 0.7):
-            self.graph.relink(node, fresh(self, node, operand(self, node, True), True))
+        elif chance(random, self.tuning.renew_node):
+            self.graph.relink(node, random_link(self, node, random_operand(self, node, True), True))
             return
         self.graph.relink(node, altered(self, node))
 
@@ -192,7 +212,7 @@ cdef class TermClimber(Climber):
         cdef int i
         cdef Link link
         self.tree_size = self.graph.collect(&self.graph.links[0], self.graph.best, self.tree, self.depths)
-        if improved and self.graph.best >= self.graph.size - 3 and self.tree_size < NODES - 6:
+        if improved and self.graph.best >= self.graph.size - MIN_HEADROOM and self.tree_size < MAX_SEEDS:
             for i in range(self.graph.terminals):  # no room is left above the best tree: plant it anew
                 self.depths[i] = i
             for i in range(self.tree_size):
@@ -204,9 +224,9 @@ cdef class TermClimber(Climber):
         return False
 
 
-cdef inline int spread(TermClimber climber, int seed) noexcept nogil:
+cdef inline int planted_at(TermClimber climber, int seed) noexcept nogil:
     cdef int first = climber.graph.terminals
-    return seed if seed < first else first + (seed - first + 1) * (NODES - 4) // (climber.seed_count + 1)
+    return seed if seed < first else first + (seed - first + 1) * SEED_SPAN // (climber.seed_count + 1)
 
 
 cdef void plant(TermClimber climber) noexcept nogil:
@@ -215,8 +235,8 @@ cdef void plant(TermClimber climber) noexcept nogil:
     cdef int i
     for i in range(climber.seed_count):
         link = climber.seeds[i]
-        link.a, link.b = spread(climber, link.a), spread(climber, link.b)
-        climber.graph.relink(spread(climber, climber.graph.terminals + i), link)
+        link.a, link.b = planted_at(climber, link.a), planted_at(climber, link.b)
+        climber.graph.relink(planted_at(climber, climber.graph.terminals + i), link)
     climber.graph.refresh(INFINITY)
     climber.graph.commit()
     climber.kept(False)
@@ -224,13 +244,16 @@ cdef void plant(TermClimber climber) noexcept nogil:
 
 # Mutations
 
-cdef inline int operand(TermClimber climber, int node, bint evaluated) noexcept nogil:
+cdef inline int random_operand(TermClimber climber, int node, bint evaluated) noexcept nogil:
     """A variable, or an earlier function node, preferably one that is alive and small."""
     cdef Random* random = &climber.graph.random
     cdef int first = climber.graph.terminals, a, b
-    if node == first or chance(random, 0.62):
-        return climber.visible if climber.on_block and chance(random, 0.9) else below(random, climber.width)
-    a, b = first + below(random, node - first), first + below(random, node - first)
+    if node == first or chance(random, climber.tuning.terminal_operand):
+        if climber.on_subtree and chance(random, climber.tuning.subtree_operand):
+            return climber.visible
+        return below(random, climber.one)
+    a = first + below(random, node - first)
+    b = first + below(random, node - first)
     if evaluated:
         return a if cell_of(climber.graph, a).cost <= cell_of(climber.graph, b).cost else b
     return min(a, b)
@@ -239,52 +262,63 @@ cdef inline int operand(TermClimber climber, int node, bint evaluated) noexcept 
 cdef inline int vacancy(TermClimber climber, int after, int before) noexcept nogil:
     """A function node between these two that is not in the best tree, or NONE."""
     cdef int first = max(after + 1, climber.graph.terminals), node, _
-    for _ in range(3 * (first < before)):
+    if first >= before:
+        return NONE
+    for _ in range(<int>VACANCY_TRIES):
         node = first + below(&climber.graph.random, before - first)
         if node > climber.graph.best or not climber.depths[node]:
             return node
     return NONE
 
 
-cdef Link fresh(TermClimber climber, int node, int base, bint evaluated) noexcept nogil:
+cdef Link random_link(TermClimber climber, int node, int base, bint evaluated) noexcept nogil:
     """A random operator on `base` and, if it takes two, on another operand."""
     cdef Random* random = &climber.graph.random
-    cdef Link link = Link(climber.lots[below(random, LOTS)], base, base, 1)
+    cdef Link link = Link(climber.operator_table[below(random, TABLE_SIZE)], base, base, 1)
+    cdef double constant_operand = 0
+    if link.op == POW:
+        constant_operand = climber.tuning.constant_exponent
+    elif link.op in (MIN, MAX):
+        constant_operand = climber.tuning.constant_bound
+    elif link.op == ADD:
+        constant_operand = climber.tuning.constant_addend
     if climber.grammar.traits[link.op].arity == 2:
-        if chance(random, 0.9 if link.op == POW else 0.6 if link.op in (MIN, MAX) else 0.4 * (link.op == ADD)):
-            link.b = climber.width
-        elif link.op == DIV and chance(random, 0.1):
-            link.a = climber.width
-        elif chance(random, 0.5):
-            link.a = operand(climber, node, evaluated)
+        if chance(random, constant_operand):
+            link.b = climber.one
+        elif link.op == DIV and chance(random, climber.tuning.reciprocal):
+            link.a = climber.one
+        elif coin(random):
+            link.a = random_operand(climber, node, evaluated)
         else:
-            link.b = operand(climber, node, evaluated)
-    link.k = drawn(climber, link, evaluated)
+            link.b = random_operand(climber, node, evaluated)
+    link.k = random_constant(climber, link, evaluated)
     return link
 
 
-cdef double drawn(TermClimber climber, Link link, bint evaluated) noexcept nogil:
+cdef double random_constant(TermClimber climber, Link link, bint evaluated) noexcept nogil:
     """A constant for a link. A free one is drawn from the operands' own values, so units do not matter."""
     cdef Random* random = &climber.graph.random
     cdef const Trait* trait = &climber.grammar.traits[link.op]
-    cdef double k, sign = 1 if trait.parity or chance(random, 0.5) else -1
+    cdef double k, sign = 1 if trait.parity or coin(random) else -1
     cdef int row
     if not trait.scaled:
         return 1
     if link.op == POW:
-        return sign * log_uniform(random, 0.2, 5) if climber.free_constants else sign * 0.5
-    if (evaluated and climber.free_constants and chance(random, 0.6)
+        return sign * within(random, climber.tuning.exponents) if climber.real_constants else sign / 2
+    if (evaluated and climber.real_constants and chance(random, climber.tuning.constant_from_data)
             and cell_of(climber.graph, link.a).cost + cell_of(climber.graph, link.b).cost < INFINITY):
         row = below(random, climber.graph.length)
         if trait.arity == 1:
-            k = sign * log_uniform(random, 0.2, 8) / fabs(outputs_of(climber.graph, link.a)[row])
+            k = sign * within(random, climber.tuning.arguments) / fabs(outputs_of(climber.graph, link.a)[row])
         else:
             k = outputs_of(climber.graph, link.a)[row] / outputs_of(climber.graph, link.b)[row]
             if link.op == ADD:
-                k *= -1 if chance(random, 0.3) else sign * log_uniform(random, 0.1, 5)
+                k *= -1 if chance(random, climber.tuning.cancel) else sign * within(random, climber.tuning.addends)
         if isfinite(k) and k != 0:
             return k
-    return sign * (1 if chance(random, 0.8) else 2 if chance(random, 0.5) else 0.5)
+    if chance(random, climber.tuning.unit_constant):
+        return sign
+    return sign * 2 if coin(random) else sign / 2
 
 
 cdef Link altered(TermClimber climber, int node) noexcept nogil:
@@ -292,45 +326,46 @@ cdef Link altered(TermClimber climber, int node) noexcept nogil:
     cdef Random* random = &climber.graph.random
     cdef Link link = climber.graph.links[node], old = link
     cdef const Trait* traits = climber.grammar.traits
-    cdef double draw = uniform(random)
-    if draw < 0.25 and traits[link.op].scaled:
-        if is_free(link.k) and chance(random, 0.7):
-            link.k *= 1 + log_uniform(random, 0.01, 0.7) * (1 if chance(random, 0.5) else -1)
+    cdef double draw = uniform(random), sign
+    if draw < climber.tuning.alter_constant and traits[link.op].scaled:
+        if is_free(link.k) and chance(random, climber.tuning.nudge):
+            sign = 1 if coin(random) else -1
+            link.k *= 1 + sign * within(random, climber.tuning.nudge_size)
         else:
-            link.k = drawn(climber, link, True)
+            link.k = random_constant(climber, link, True)
         return link
-    if draw < 0.45:
-        link = fresh(climber, node, old.a if chance(random, 0.6) else old.b, True)
-        if traits[link.op].arity == 2 and traits[old.op].arity == 2 and chance(random, 0.5):
+    if draw < climber.tuning.alter_constant + climber.tuning.alter_operator:
+        link = random_link(climber, node, old.a if chance(random, climber.tuning.keep_first_operand) else old.b, True)
+        if traits[link.op].arity == 2 and traits[old.op].arity == 2 and coin(random):
             link.a, link.b = old.a, old.b
-            link.k = drawn(climber, link, True)
+            link.k = random_constant(climber, link, True)
         return link
-    if traits[link.op].arity == 1 or chance(random, 0.5):
+    if traits[link.op].arity == 1 or coin(random):
         link.a = replacement(climber, node, link.a)
     else:
         link.b = replacement(climber, node, link.b)
     if traits[link.op].arity == 1:
         link.b = link.a
     if is_free(link.k):
-        link.k = drawn(climber, link, True)
+        link.k = random_constant(climber, link, True)
     return link
 
 
 cdef inline int replacement(TermClimber climber, int node, int old) noexcept nogil:
     """Another operand, or now and then one of the old operand's own, which cuts it out."""
-    if old >= climber.graph.terminals and chance(&climber.graph.random, 0.25):
-        return climber.graph.links[old].a if chance(&climber.graph.random, 0.5) else climber.graph.links[old].b
-    return operand(climber, node, True)
+    if old >= climber.graph.terminals and chance(&climber.graph.random, climber.tuning.hoist):
+        return climber.graph.links[old].a if coin(&climber.graph.random) else climber.graph.links[old].b
+    return random_operand(climber, node, True)
 
 
 cdef bint insert(TermClimber climber, int node) noexcept nogil:
-    """Put a fresh node between a node and one of its operands."""
+    """Put a new node between a node and one of its operands."""
     cdef Link link = climber.graph.links[node]
-    cdef bint unary = climber.grammar.traits[link.op].arity == 1, first = unary or chance(&climber.graph.random, 0.5)
+    cdef bint unary = climber.grammar.traits[link.op].arity == 1, first = unary or coin(&climber.graph.random)
     cdef int old = link.a if first else link.b, between = vacancy(climber, old, node)
     if between == NONE:
         return False
-    climber.graph.relink(between, fresh(climber, between, old, True))
+    climber.graph.relink(between, random_link(climber, between, old, True))
     if first:
         link.a = between
     if unary or not first:
@@ -341,7 +376,7 @@ cdef bint insert(TermClimber climber, int node) noexcept nogil:
 
 # From a model to seeds
 
-cdef int sown(TermClimber climber, int operator, int a, int b, double k) noexcept nogil:
+cdef int append_seed(TermClimber climber, int operator, int a, int b, double k) noexcept nogil:
     if climber.seed_count == NODES or not (isfinite(k) and k != 0):
         return a
     climber.seeds[climber.seed_count] = Link(operator, a, b, k)
@@ -349,9 +384,10 @@ cdef int sown(TermClimber climber, int operator, int a, int b, double k) noexcep
     return climber.graph.terminals + climber.seed_count - 1
 
 
-cdef Scaled sow(TermClimber climber, const Model* model, int i) noexcept nogil:
+cdef Scaled encode_seed(TermClimber climber, const Model* model, int i) noexcept nogil:
+    """Append the links that compute item i, up to a factor: a link has one constant, and a sum one for each term."""
     cdef const Item* item = &model.items[i]
-    cdef int child = item.child, node = climber.width
+    cdef int child = item.child, node = climber.one
     cdef Scaled whole = Scaled(NONE, 1), part
     cdef double k
     if item.kind == VARIABLE:
@@ -359,26 +395,27 @@ cdef Scaled sow(TermClimber climber, const Model* model, int i) noexcept nogil:
         while node < climber.visible - 1 and climber.columns[node] != item.index:
             node += 1
     while child != NONE:
-        part, k = sow(climber, model, child), model.items[child].k
+        part = encode_seed(climber, model, child)
+        k = model.items[child].k
         if item.kind == PRODUCT:
             whole.factor *= fabs(part.factor) ** k * (copysign(1, part.factor) if k % 2 else 1)
-            node = sow_power(climber, part.node, fabs(k))
+            node = encode_power(climber, part.node, fabs(k))
             if k < 0 or whole.node != NONE:
-                whole.node = climber.width if whole.node == NONE else whole.node
-                node = sown(climber, DIV if k < 0 else MUL, whole.node, node, 1)
+                whole.node = climber.one if whole.node == NONE else whole.node
+                node = append_seed(climber, DIV if k < 0 else MUL, whole.node, node, 1)
             whole.node = node
         elif item.kind == CALL and climber.grammar.traits[item.index].arity == 1:
-            whole.node = sown(climber, item.index, part.node, part.node, k * part.factor)
+            whole.node = append_seed(climber, item.index, part.node, part.node, k * part.factor)
         elif whole.node == NONE:
             whole = Scaled(part.node, k * part.factor)
         else:
-            whole.node = sown(climber, ADD if item.kind == SUM else item.index, whole.node, part.node,
-                              k * part.factor / whole.factor)
+            whole.node = append_seed(climber, ADD if item.kind == SUM else item.index, whole.node, part.node,
+                                     k * part.factor / whole.factor)
         child = model.items[child].next
     return Scaled(node, 1) if whole.node == NONE else whole
 
 
-cdef int sow_power(TermClimber climber, int base, double k) noexcept nogil:
+cdef int encode_power(TermClimber climber, int base, double k) noexcept nogil:
     if k in (0.5, 2, 3):
-        return sown(climber, SQRT if k == 0.5 else SQUARE if k == 2 else CUBE, base, base, 1)
-    return base if k == 1 else sown(climber, POW, base, climber.width, k)
+        return append_seed(climber, SQRT if k == 0.5 else SQUARE if k == 2 else CUBE, base, base, 1)
+    return base if k == 1 else append_seed(climber, POW, base, climber.one, k)

@@ -3,13 +3,13 @@ from libc.stdint cimport uint64_t
 
 from ._grammar cimport Grammar
 from ._model cimport Item, Model
+from ._tuning cimport Tuning
 
 cdef enum:
-    MAX_STEPS = 1024
-    REAL_EXPONENT = 2  # what a free constant costs on top if it is an exponent: most laws have none
+    MAX_NODES = 1024
 
 # A node of the written formula.
-cdef struct Step:
+cdef struct WrittenNode:
     int operator  # or COLUMN, or NUMBER
     int a
     int b
@@ -22,10 +22,10 @@ cdef struct Step:
 
 # Writes a model with the chosen operators alone. The size and the cost of a model are those of what is written.
 @cython.final
-cdef class Writer:
+cdef class ModelWriter:
     cdef Grammar grammar
     cdef const Model* model
-    cdef Step steps[MAX_STEPS]
+    cdef WrittenNode written[MAX_NODES]
     cdef int count
     cdef bint failed
     cdef int max_size
@@ -39,7 +39,7 @@ cdef class Writer:
     cdef tuple nodes(self)
 
 # What a number adds to a cost, beyond its node.
-cdef double surcharge(double k, bint free) noexcept nogil
+cdef double surcharge(const Tuning* tuning, double k, bint free) noexcept nogil
 # Read nodes, as a Formula has them, into a normal model. False if it would be too large.
 cdef bint read_nodes(Grammar grammar, Model* model, tuple nodes) except -1
 # Make item i the operator applied to items a and b (NONE for a unary one), in the model's own terms.

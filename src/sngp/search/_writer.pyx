@@ -13,91 +13,100 @@ cdef enum:
     COLUMN = -1
     NUMBER = -2
 
+cdef double MAX_SMALL_NUMBER = 4
+cdef double MAX_EXPONENT = 16  # a higher power is no law, and fits a single row
+cdef int DECIMAL = 1000  # a fraction whose denominator divides this reads best as a decimal
+
 # A product in the making. Either part may be NONE.
 cdef struct Fraction:
     int top
     int bottom
 
 
-cdef double surcharge(double k, bint free) noexcept nogil:
-    return 0.8 * (1 if free else 0.2 if fabs(k) == 1 else 0.4 if fabs(k) <= 4 and 2 * k == floor(2 * k) else 1.5)
+cdef double surcharge(const Tuning* tuning, double k, bint free) noexcept nogil:
+    if free:
+        return tuning.number_cost
+    if fabs(k) == 1:
+        return tuning.number_cost * tuning.unit_share
+    cdef bint small = fabs(k) <= MAX_SMALL_NUMBER and 2 * k == floor(2 * k)
+    return tuning.number_cost * (tuning.small_share if small else tuning.large_share)
 
 
 @cython.final
-cdef class Writer:
+cdef class ModelWriter:
     def __cinit__(self, Grammar grammar not None):
         self.grammar, self.max_size = grammar, grammar.max_size
 
     cdef double cost(self, const Model* model) noexcept nogil:
         self.model, self.count, self.failed = model, 0, False
-        cdef Step* root = &self.steps[term(self, 0, model.items[0].k)]
+        cdef WrittenNode* root = &self.written[term(self, 0, model.items[0].k)]
         self.size = root.size
         return INFINITY if self.failed or root.size > self.max_size else root.cost
 
     cdef tuple nodes(self):
-        cdef Step step
+        cdef WrittenNode node
         cdef int i
         nodes = []
         for i in range(self.count):
-            step = self.steps[i]
-            if step.operator == COLUMN:
-                nodes.append(Variable(step.source))
-            elif step.operator == NUMBER:
-                nodes.append(Constant(step.value, step.source >= 0))
+            node = self.written[i]
+            if node.operator == COLUMN:
+                nodes.append(Variable(node.source))
+            elif node.operator == NUMBER:
+                nodes.append(Constant(node.value, node.source >= 0))
             else:
-                operator = self.grammar.operator_set.operators[step.operator]
-                nodes.append(Apply(operator, (step.a, step.b)[:operator.arity]))
+                operator = self.grammar.operator_set.operators[node.operator]
+                nodes.append(Apply(operator, (node.a, node.b)[:operator.arity]))
         return tuple(nodes)
 
 
-cdef inline bint has(Writer w, int operator) noexcept nogil:
+cdef inline bint has(ModelWriter w, int operator) noexcept nogil:
     return w.grammar.traits[operator].chosen
 
 
-cdef int put(Writer w, Step step) noexcept nogil:
-    if w.count == MAX_STEPS or step.size > w.max_size:
+cdef int put(ModelWriter w, WrittenNode node) noexcept nogil:
+    if w.count == MAX_NODES or node.size > w.max_size:
         w.failed = True
-        w.steps[0] = Step(NUMBER, 0, 0, -1, 0, 1, 1, 0)
+        w.written[0] = WrittenNode(NUMBER, 0, 0, -1, 0, 1, 1, 0)
         return 0
-    w.steps[w.count] = step
+    w.written[w.count] = node
     w.count += 1
     return w.count - 1
 
 
-cdef int number(Writer w, double value, int source) noexcept nogil:
-    return put(w, Step(NUMBER, 0, 0, source, value, 1, surcharge(value, source >= 0), 0))
+cdef int number(ModelWriter w, double value, int source) noexcept nogil:
+    return put(w, WrittenNode(NUMBER, 0, 0, source, value, 1, surcharge(&w.grammar.tuning, value, source >= 0), 0))
 
 
-cdef int apply(Writer w, int operator, int a, int b) noexcept nogil:
-    cdef Step step = w.steps[a]
+cdef int apply(ModelWriter w, int operator, int a, int b) noexcept nogil:
+    cdef WrittenNode node = w.written[a]
     cdef const Trait* trait = &w.grammar.traits[operator]
     if b != NONE:
-        step.size, step.cost = step.size + w.steps[b].size, step.cost + w.steps[b].cost
-        step.inside |= w.steps[b].inside
-    w.failed |= not trait.chosen or (step.inside & trait.banned) != 0
-    return put(w, Step(operator, a, b, -1, 0, step.size + trait.size, step.cost + trait.cost,
-                       step.inside | <uint64_t>1 << operator))
+        node.size, node.cost = node.size + w.written[b].size, node.cost + w.written[b].cost
+        node.inside |= w.written[b].inside
+    w.failed |= not trait.chosen or (node.inside & trait.banned) != 0
+    return put(w, WrittenNode(operator, a, b, -1, 0, node.size + trait.size, node.cost + trait.cost,
+                              node.inside | <uint64_t>1 << operator))
 
 
-cdef inline int times(Writer w, int a, int b) noexcept nogil:
+cdef inline int times(ModelWriter w, int a, int b) noexcept nogil:
     return b if a == NONE else apply(w, MUL, a, b)
 
 
-cdef int quotient(Writer w, Fraction fraction) noexcept nogil:
+cdef int quotient(ModelWriter w, Fraction fraction) noexcept nogil:
     if fraction.bottom != NONE and not has(w, DIV):
         return times(w, fraction.top, apply(w, POWI if has(w, POWI) else POW, fraction.bottom, number(w, -1, -1)))
     cdef int top = number(w, 1, -1) if fraction.top == NONE else fraction.top
     return top if fraction.bottom == NONE else apply(w, DIV, top, fraction.bottom)
 
 
-cdef Fraction coefficient(Writer w, double k, int source) noexcept nogil:
+cdef Fraction coefficient(ModelWriter w, double k, int source) noexcept nogil:
     cdef Fraction fraction = Fraction(NONE, NONE)
     cdef const Simple* simple = w.grammar.recognise(k) if w.spell and source < 0 else NULL
     cdef int pi
     if source < 0 and k == 1:
         return fraction
     if simple == NULL or (not simple.pi_power and (simple.denominator == 1 or simple.numerator > 1
-                                                   and 1000 % simple.denominator == 0)):
+                                                   and DECIMAL % simple.denominator == 0)):
         return Fraction(number(w, k, source), NONE)
     if simple.numerator > 1 or k < 0:
         fraction.top = number(w, copysign(simple.numerator, k), -1)
@@ -112,13 +121,13 @@ cdef Fraction coefficient(Writer w, double k, int source) noexcept nogil:
     return fraction
 
 
-cdef int raised(Writer w, int base, double k, int source) noexcept nogil:
+cdef int raised(ModelWriter w, int base, double k, int source) noexcept nogil:
     """base^k, by the shortest of the chosen means."""
     cdef int op
-    w.failed |= k > 16
+    w.failed |= k > MAX_EXPONENT
     if source >= 0:
         op = number(w, k, source)
-        w.steps[op].cost += REAL_EXPONENT
+        w.written[op].cost += w.grammar.tuning.real_exponent_cost
         return apply(w, POW, base, op)
     if k == 1:
         return base
@@ -126,7 +135,7 @@ cdef int raised(Writer w, int base, double k, int source) noexcept nogil:
     if op != NONE and has(w, op):
         return apply(w, op, base, NONE)
     op = POWI if k == floor(k) and has(w, POWI) else POW
-    if has(w, op) or k > 16 or 4 * k != floor(4 * k):
+    if has(w, op) or k > MAX_EXPONENT or 4 * k != floor(4 * k):
         return apply(w, op, base, quotient(w, coefficient(w, k, -1)) if k != 0.5 else number(w, k, -1))
     if k < 1:
         return raised(w, apply(w, SQRT, base, NONE), 2 * k, -1)
@@ -135,12 +144,12 @@ cdef int raised(Writer w, int base, double k, int source) noexcept nogil:
     return apply(w, MUL, raised(w, base, k - 1, -1), base)
 
 
-cdef inline bint is_reciprocal(Writer w, double k) noexcept nogil:
+cdef inline bint is_reciprocal(ModelWriter w, double k) noexcept nogil:
     cdef const Simple* simple = w.grammar.recognise(k)
     return simple != NULL and simple.numerator == 1
 
 
-cdef int term(Writer w, int i, double k) noexcept nogil:
+cdef int term(ModelWriter w, int i, double k) noexcept nogil:
     """k times the value of item i. The item's own k differs from this one at most in sign."""
     cdef const Item* item = &w.model.items[i]
     cdef int source = i if item.free else -1
@@ -158,15 +167,13 @@ cdef int term(Writer w, int i, double k) noexcept nogil:
     return quotient(w, fraction)
 
 
-cdef Fraction factors(Writer w, int product, Fraction fraction) noexcept nogil:
+cdef Fraction factors(ModelWriter w, int product, Fraction fraction) noexcept nogil:
     """Multiply a fraction by a product. Factors with one fixed exponent share it: (a·b/c)²."""
     cdef const Item* items = &w.model.items[0]
     cdef int i = items[product].child, j, part
     cdef Fraction group
-    cdef double k
     cdef bint below
     while i != NONE:
-        k, below = fabs(items[i].k), items[i].k < 0
         j = items[product].child
         while j != i and not shares_exponent(&items[j], &items[i]):
             j = items[j].next
@@ -180,7 +187,8 @@ cdef Fraction factors(Writer w, int product, Fraction fraction) noexcept nogil:
                         group.bottom = times(w, group.bottom, value(w, j))
                 j = items[j].next
             below = group.top == NONE
-            part = raised(w, group.bottom if below else quotient(w, group), k, i if items[i].free else -1)
+            part = raised(w, group.bottom if below else quotient(w, group), fabs(items[i].k),
+                          i if items[i].free else -1)
             if below:
                 fraction.bottom = times(w, fraction.bottom, part)
             else:
@@ -193,15 +201,16 @@ cdef inline bint shares_exponent(const Item* a, const Item* b) noexcept nogil:
     return not (a.free or b.free) and fabs(a.k) == fabs(b.k) != 1
 
 
-cdef int value(Writer w, int i) noexcept nogil:
+cdef int value(ModelWriter w, int i) noexcept nogil:
     cdef const Item* items = &w.model.items[0]
     cdef int first = items[i].child, child = first, total
     if items[i].kind == VARIABLE:
-        return put(w, Step(COLUMN, 0, 0, items[i].index, 0, 1, 1, 0))
+        return put(w, WrittenNode(COLUMN, 0, 0, items[i].index, 0, 1, 1, 0))
     if items[i].kind == PRODUCT:
         return quotient(w, factors(w, i, Fraction(NONE, NONE)))
     if items[i].kind == CALL:
-        total, child = term(w, first, items[first].k), items[first].next
+        total = term(w, first, items[first].k)
+        child = items[first].next
         return apply(w, items[i].index, total, NONE if child == NONE else term(w, child, items[child].k))
     while child != NONE and items[child].k < 0:  # a sum opens with a positive term, or else with one that has a number
         if is_unit(&items[first]) and (items[child].kind == ONE or not is_unit(&items[child])):
@@ -209,7 +218,8 @@ cdef int value(Writer w, int i) noexcept nogil:
         child = items[child].next
     if child != NONE and (items[child].kind != ONE or is_unit(&items[first]) or items[first].next == child):
         first = child
-    total, child = term(w, first, items[first].k), items[i].child
+    total = term(w, first, items[first].k)
+    child = items[i].child
     while child != NONE:
         if child != first:
             if has(w, SUB) and (items[child].k < 0 or not has(w, ADD)):
@@ -233,7 +243,8 @@ cdef void compose(Model* model, int i, int operator, int a, int b) noexcept nogi
     elif operator in (MUL, DIV) or exponent != 1 or power:
         item.kind = PRODUCT
         if power:
-            a, b = enclosed(model, a, model.items[b].k, model.items[b].free), NONE
+            a = enclosed(model, a, model.items[b].k, model.items[b].free)
+            b = NONE
         else:
             a = enclosed(model, a, exponent, False)
         if b != NONE:

@@ -12,7 +12,7 @@ from ..nodes import Node
 from .data import Data
 from .drawing import with_rows
 from .sample import Sample
-from .state import Kept, Search
+from .state import ArchiveEntry, Search
 
 _WILD = 15  # median errors: ten standard deviations
 _CYCLE = 8  # rounds; outliers are set aside for half of each
@@ -49,7 +49,7 @@ class Audit:
         if self.robust:
             self._set_outliers_aside()
 
-    def _holds_everywhere(self, kept: Kept, tolerance: float) -> bool:
+    def _holds_everywhere(self, kept: ArchiveEntry, tolerance: float) -> bool:
         """If the model is further off than this on some rows, or not finite, the sample takes some of those in."""
         program, start = Program(self.search.written(kept)), 0
         failing: list[int] = []

@@ -11,7 +11,7 @@ from ..nodes import Apply, Constant
 from .data import Data
 from .measures import Fit, frailty, measure, refit, shortened
 from .sample import Sample
-from .state import Kept, Search
+from .state import ArchiveEntry, Search
 
 _CONTENDERS = 4  # the likeliest picks
 _ROWS_FOR_A_CONSTANT = 30_000  # tuning on so many leaves a loss within 1e-4 of the best
@@ -49,7 +49,12 @@ def finish(
 
 
 def polish_all(
-    search: Search, models: list[Kept], data: Data, names: tuple[str, ...], validation: Data | None, deadline: float
+    search: Search,
+    models: list[ArchiveEntry],
+    data: Data,
+    names: tuple[str, ...],
+    validation: Data | None,
+    deadline: float,
 ) -> list[Finished]:
     """The likeliest picks come first. Models that the deadline, or Ctrl-C, leaves no time for are left out."""
     sample, longest = search.problem.sample, 0.0
@@ -85,7 +90,7 @@ def front_around(pick: Finished, finished: list[Finished], sample: Sample) -> tu
     return front, next(place for place, one in enumerate(front) if one is pick)
 
 
-def _in_order(search: Search) -> list[Kept]:
+def _in_order(search: Search) -> list[ArchiveEntry]:
     """The contenders; then the rest, so that any first few are spread over all sizes."""
     ranked = search.ranked()
     rest = sorted(ranked[_CONTENDERS:], key=lambda kept: kept.cost)
@@ -93,19 +98,25 @@ def _in_order(search: Search) -> list[Kept]:
 
 
 def _polished(
-    search: Search, kept: Kept, contends: bool, on_all: bool, data: Data, names: tuple[str, ...], deadline: float
+    search: Search,
+    kept: ArchiveEntry,
+    contends: bool,
+    on_all: bool,
+    data: Data,
+    names: tuple[str, ...],
+    deadline: float,
 ) -> Finished:
     sample, worker, rules = search.problem.sample, search.problem.worker(), search.problem.rules
-    polished = Kept(*worker.polish(kept.model, contends))
+    polished = ArchiveEntry(*worker.polish(kept.model, contends))
     formula = Formula(search.written(polished), names)
     if sample.partial and _rows_to_refit(formula, data, on_all, deadline) >= min(2 * sample.rows, data.count):
         loose = formula
         if _has_simple_numbers(formula):
-            loose = Formula(search.written(Kept(*worker.polish(kept.model, contends, True))), names)
+            loose = Formula(search.written(ArchiveEntry(*worker.polish(kept.model, contends, True))), names)
         rows = max(_rows_to_refit(loose, data, on_all, deadline), min(2 * sample.rows, data.count))
         formula = _on_more_rows(formula, loose, data, rows)
     formula = shortened(formula, sample.head(), sample.rounding)
-    criterion = search.score(polished) + sample.price * rules.toll(worker.written(polished.model))
+    criterion = search.score(polished) + sample.price * rules.constraint_cost(worker.written(polished.model))
     if criterion == math.inf or (rules.admits and not rules.admits(formula.nodes)):  # polished over the edge
         polished, formula, criterion = kept, Formula(search.written(kept), names), search.score(kept)
     fit = measure(formula, data.blocks(), data.loss)

@@ -19,6 +19,7 @@ from ..workers import Map
 from ._episodes import Worker, model_of
 from ._grammar import Grammar
 from .sample import Sample
+from .tuning import Tuning
 
 # A round is about a tenth of the work so far, in tasks of equal quota. Tasks grow to some milliseconds; after that
 # they grow in number, which gives more workers something to do. Nothing here depends on how many there are.
@@ -26,12 +27,15 @@ _GROWTH = 0.1
 _TASKS = (8, 512)
 _QUOTA = (2_000, 250_000)
 _ADDED_NODE = 1.25  # a product with a fixed 1 costs more than one with a free constant
+_SHORTEST = 2.5  # an exact model of this cost cannot be bettered
+_SHORTENING_WORK = 100  # times the cube of an exact model's cost
 
 
-class Kept(NamedTuple):
+class ArchiveEntry(NamedTuple):
     """The best model of its cost."""
 
-    merit: float
+    #: With the singularity penalty and the constraints' cost.
+    penalised_deviance: float
     loss: float
     cost: float
     model: bytes
@@ -48,8 +52,10 @@ class Rules(NamedTuple):
     admits: Callable[[Sequence[Node]], bool] | None = None
     #: Makes the small changes that a formula needs before it may be shown; None if that cannot be done.
     amends: Callable[[Sequence[Node]], Sequence[Node] | None] | None = None
+    #: The search's odds and prices.
+    tuning: Tuning = Tuning()
 
-    def toll(self, nodes: Sequence[Node]) -> float:
+    def constraint_cost(self, nodes: Sequence[Node]) -> float:
         """What the amendments add to a formula's cost; infinite if it is not admitted."""
         amended = self.amends(nodes) if self.amends else nodes
         if amended is None or (self.admits and not self.admits(amended)):
@@ -69,16 +75,16 @@ class Problem:
         """This thread's scratch."""
         if not hasattr(self._threads, "worker"):
             rules = self.rules
-            grammar = Grammar(rules.operators, rules.bans, self.sample.positive, rules.max_size)
-            toll = rules.toll if rules.admits or rules.amends else None
-            self._threads.worker = Worker(grammar, self.sample, toll, steers=bool(rules.admits))
+            grammar = Grammar(rules.operators, rules.bans, self.sample.positive, rules.max_size, rules.tuning)
+            constraint_cost = rules.constraint_cost if rules.admits or rules.amends else None
+            self._threads.worker = Worker(grammar, self.sample, constraint_cost, steers=bool(rules.admits))
         return self._threads.worker
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Problem, (self.sample, self.rules)
 
 
-def _task(problem: Problem, front: dict[int, Kept], episode: bytes, seed: int, quota: float) -> tuple[Any, ...]:
+def _task(problem: Problem, front: dict[int, ArchiveEntry], episode: bytes, seed: int, quota: float) -> tuple[Any, ...]:
     return problem.worker().run(front, episode, seed, quota)
 
 
@@ -90,7 +96,7 @@ class Search:
     seed: int
     rounds: int = 0
     work: float = 0.0
-    front: dict[int, Kept] = field(default_factory=dict)
+    front: dict[int, ArchiveEntry] = field(default_factory=dict)
     #: The episodes that the last round left unfinished, one a task.
     episodes: list[bytes] = field(default_factory=list)
     #: (work, mean loss) at each round that lowered the loss.
@@ -106,10 +112,10 @@ class Search:
         self._merge(changes)
         return lowest
 
-    def tuned(self, formulas: Iterable[Sequence[Node]]) -> list[Kept]:
+    def tuned(self, formulas: Iterable[Sequence[Node]]) -> list[ArchiveEntry]:
         """Those of the formulas that the rules allow, tuned on this search's rows."""
         worker = self.problem.worker()
-        return [Kept(*values) for nodes in formulas for values in worker.adopt({}, [nodes])[0].values()]
+        return [ArchiveEntry(*values) for nodes in formulas for values in worker.adopt({}, [nodes])[0].values()]
 
     def advance(self, spread: Map = map, at_most: float = math.inf, deadline: float = math.inf) -> None:
         """Run a round of at most about this much work. Past the deadline, its remaining tasks are dropped."""
@@ -121,7 +127,8 @@ class Search:
         self.rounds += 1
         results = spread(_task, repeat(self.problem), repeat(dict(self.front)), self.episodes[:], seeds, repeat(quota))
         for task, (changes, episode, done) in enumerate(results):
-            self.episodes[task], self.work = episode, self.work + done
+            self.episodes[task] = episode
+            self.work += done
             self._merge(changes)
             if time.perf_counter() > deadline:
                 break
@@ -133,52 +140,54 @@ class Search:
         self.front, self.episodes, self.exact_at = {}, [], math.inf
         self.adopt(formulas)
 
-    def drop(self, kept: Kept) -> None:
+    def drop(self, entry: ArchiveEntry) -> None:
         """Take a model off the front, and out of the history."""
-        self.front = {slot: other for slot, other in self.front.items() if other is not kept}
+        self.front = {slot: other for slot, other in self.front.items() if other is not entry}
         lowest = min((other.loss for other in self.front.values()), default=math.inf) * self.problem.sample.unit
-        if kept.loss * self.problem.sample.unit < lowest:
-            self.history = [entry for entry in self.history if entry[1] > lowest]
-            self.history += [(int(self.work), lowest)] * bool(self.front)
+        if entry.loss * self.problem.sample.unit < lowest:
+            self.history = [(work, loss) for work, loss in self.history if loss > lowest]
+            if self.front:
+                self.history.append((int(self.work), lowest))
 
     def visited(self) -> list[bytes]:
         """The models of the front, and those at which the episodes stand."""
-        return [*(kept.model for kept in self.front.values()), *filter(None, map(model_of, self.episodes))]
+        return [*(entry.model for entry in self.front.values()), *filter(None, map(model_of, self.episodes))]
 
-    def written(self, kept: Kept) -> Sequence[Node]:
-        nodes, amends = self.problem.worker().written(kept.model), self.problem.rules.amends
+    def written(self, entry: ArchiveEntry) -> Sequence[Node]:
+        nodes, amends = self.problem.worker().written(entry.model), self.problem.rules.amends
         return (amends and amends(nodes)) or nodes
 
-    def score(self, kept: Kept) -> float:
+    def score(self, entry: ArchiveEntry) -> float:
         """What the pick minimises."""
-        return kept.merit + self.problem.sample.price * kept.cost
+        return entry.penalised_deviance + self.problem.sample.price * entry.cost
 
-    def ranked(self) -> list[Kept]:
+    def ranked(self) -> list[ArchiveEntry]:
         """The models that beat all cheaper ones, the best for its cost first."""
-        useful: list[Kept] = []
-        for _, kept in sorted(self.front.items()):
-            if not useful or kept.merit < useful[-1].merit:
-                useful.append(kept)
+        useful: list[ArchiveEntry] = []
+        for _, entry in sorted(self.front.items()):
+            if not useful or entry.penalised_deviance < useful[-1].penalised_deviance:
+                useful.append(entry)
         return sorted(useful, key=self.score)
 
     @property
     def exact_cost(self) -> float:
         """The cost of the smallest model that fits exactly."""
         floor = self.problem.sample.floor
-        return min((kept.cost for kept in self.front.values() if kept.loss <= floor), default=math.inf)
+        return min((entry.cost for entry in self.front.values() if entry.loss <= floor), default=math.inf)
 
     @property
     def settled(self) -> bool:
         """After an exact fit the search goes on for a smaller one: the longer, the larger the fit is."""
         cost = self.exact_cost
-        return cost <= 2.5 or self.work >= self.exact_at + self.persistence * (0.5 * self.exact_at + 100 * cost**3)
+        further = self.exact_at / 2 + _SHORTENING_WORK * cost**3
+        return cost <= _SHORTEST or self.work >= self.exact_at + self.persistence * further
 
     def _merge(self, changes: dict[int, tuple[Any, ...]]) -> None:
         for slot, values in changes.items():
-            kept, rival = Kept(*values), self.front.get(slot)
-            if rival is None or (kept.merit, kept.cost) < (rival.merit, rival.cost):
-                if kept.loss <= self.problem.sample.floor and kept.cost < self.exact_cost:
+            entry, rival = ArchiveEntry(*values), self.front.get(slot)
+            if rival is None or (entry.penalised_deviance, entry.cost) < (rival.penalised_deviance, rival.cost):
+                if entry.loss <= self.problem.sample.floor and entry.cost < self.exact_cost:
                     self.exact_at = self.work
-                self.front[slot] = kept
-                if not self.history or kept.loss * self.problem.sample.unit < self.history[-1][1]:
-                    self.history.append((int(self.work), kept.loss * self.problem.sample.unit))
+                self.front[slot] = entry
+                if not self.history or entry.loss * self.problem.sample.unit < self.history[-1][1]:
+                    self.history.append((int(self.work), entry.loss * self.problem.sample.unit))
