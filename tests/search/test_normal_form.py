@@ -41,6 +41,25 @@ def test_values_stay(text, polish):
     np.testing.assert_allclose(formula(X), y, rtol=1e-7, atol=1e-7)
 
 
+WORKER = hybrid.start(Data(X, X[:, 0]), 0, hybrid.rules_from(None, 150)).problem.worker()
+
+
+@settings(max_examples=1500, deadline=None, derandomize=True)
+@given(texts)
+def test_values_stay_with_no_constant_tuned(text):
+    nodes = Formula.parse(text, NAMES).nodes
+    # Every part must be finite and well conditioned: rewriting moves the rounding errors.
+    parts = np.array([Program(nodes[:end])(X) for end in range(1, len(nodes) + 1)])
+    assume(np.abs(parts).max() < 1e4)
+    normal = WORKER.written(WORKER.normal_form(nodes))
+    np.testing.assert_allclose(Program(normal)(X), parts[-1], rtol=1e-9, atol=1e-9)
+
+
+def test_a_formula_too_large_for_a_model_is_refused():
+    text = " + ".join(f"sin({k}.1*a)" for k in range(100))
+    assert WORKER.normal_form(Formula.parse(text, NAMES).nodes) is None
+
+
 def test_dead_parts_go():
     for text, simple in [
         ("a*b/a + c - c", "b"),

@@ -129,6 +129,11 @@ cdef class Worker:
         self.front.raise_pending()
         return deviance, loss, self.scorer.writer.cost(model), pack(model.items, model.count)
 
+    def normal_form(self, nodes):
+        """A formula as a normal model, with no constant tuned. None if it is too large or not finite."""
+        if read_nodes(self.grammar, &self.candidate, tuple(nodes)):
+            return pack(self.candidate.items, self.candidate.count)
+
     def written(self, bytes packed):
         """A model's nodes, with π and fractions written out if the rules leave room for that."""
         unpack(packed, &self.candidate)

@@ -1,1 +1,6 @@
-"""Only other compiled modules use this one; its .pxd file is its contract."""
+"""For the tests. The .pxd file is the contract with other compiled modules."""
+
+import numpy as np
+
+def damped_solution(a: np.ndarray, damping: float, b: np.ndarray) -> np.ndarray | None: ...
+def least_squares(columns: np.ndarray, target: np.ndarray) -> tuple[list[tuple[float, bool]], list[float]]: ...

@@ -1,9 +1,12 @@
 """Small dense linear algebra, without the GIL and without allocation."""
 
+import numpy as np
+
 cimport cython
 from libc.math cimport INFINITY, sqrt
 
 from .._kernels cimport aligned, loops
+from .._vectors cimport LANES
 
 # Shares of a column's square that are left outside the basis.
 cdef double CANCELLED = 1e-4  # below this, one pass of Gram-Schmidt has lost digits
@@ -103,3 +106,33 @@ cdef class Basis:
             for j in range(i + 1, self.count):
                 out[i] -= self.triangle[j][i] * out[j]
             out[i] /= self.triangle[i][i]
+
+
+# For the tests
+
+def damped_solution(a, double damping, b):
+    """The solution of (a + damping·I)·x = b, or None if `cholesky` refuses the matrix."""
+    cdef Matrix matrix = np.pad(a, (0, PITCH - len(b))), lower
+    cdef double[PITCH] x = np.pad(b, (0, PITCH - len(b)))
+    if not cholesky(matrix, damping, len(b), lower):
+        return None
+    solve(lower, len(b), x)
+    return np.array(x)[:len(b)]
+
+
+def least_squares(const double[:, ::1] columns, const double[::1] target):
+    """For each column in turn, its `remainder` and whether a Basis took it; and the coefficients of those it took."""
+    cdef Size n = target.shape[0]
+    if n == 0 or n % LANES or columns.shape[1] != n:
+        raise ValueError("the columns and the target must have one length, in whole vectors")
+    cdef Basis basis = Basis(n)
+    cdef double[PITCH] found
+    basis.reset(n)
+    loops.scale(basis.residual, &target[0], 1, n)
+    basis.left = loops.dot(basis.residual, basis.residual, n)
+    steps = []
+    for j in range(columns.shape[0]):
+        loops.scale(basis.column, &columns[j, 0], 1, n)
+        steps.append((basis.remainder(), basis.add()))
+    basis.coefficients(found)
+    return steps, [found[j] for j in range(basis.count)]
