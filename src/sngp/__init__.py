@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ._core import Graph
     from ._kernels import instruction_set, instruction_sets, use_instruction_set
+    from .dates import TimeScale
     from .estimators import SNGPClassifier, SNGPRegressor, SNGPTransformer
     from .fitting import Progress, fit
     from .formula import Formula
@@ -35,6 +36,7 @@ _HOMES = {
     "SNGPRegressor": "estimators",
     "SNGPTransformer": "estimators",
     "Shape": "knowledge.shapes",
+    "TimeScale": "dates",
     "Tracker": "tracking",
     "Uncertainty": "search.uncertainty",
     "fit": "fitting",
@@ -59,6 +61,7 @@ __all__ = [
     "SNGPRegressor",
     "SNGPTransformer",
     "Shape",
+    "TimeScale",
     "Tracker",
     "Uncertainty",
     "fit",

@@ -15,7 +15,12 @@ from typing import Any
 
 import numpy as np
 
+from . import frames
+from .dates import DateName, TimeScale
+
 MAX_COLUMNS = 100_000
+#: A container's memory, in cgroup versions 2 and 1.
+_CGROUP_LIMITS = Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes")
 _BLOCK = 1 << 18  # cells: what a pass over a large table holds at a time
 
 
@@ -57,9 +62,9 @@ def seed_words(random_state: Any, count: int) -> list[int]:
 def check_memory(what: str, needed: int) -> None:
     """Refuse a job that needs more bytes than the machine, or the container, has."""
     limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")] if hasattr(os, "sysconf") else []
-    container = Path("/sys/fs/cgroup/memory.max")
-    if needed > 1e8 and container.exists() and (limit := container.read_text().strip()).isdigit():
-        limits.append(int(limit))
+    for container in _CGROUP_LIMITS if needed > 1e8 else ():
+        if container.exists() and (limit := container.read_text().strip()).isdigit():
+            limits.append(int(limit))
     if limits and needed > 0.8 * min(limits):
         raise MemoryError(f"{what} need {needed / 1e9:,.1f} GB, and there are {min(limits) / 1e9:,.1f} GB of memory")
 
@@ -69,36 +74,62 @@ def row_blocks(X: np.ndarray) -> Iterator[slice]:
     return (slice(start, start + step) for start in range(0, len(X), step))
 
 
-def _plainly_numeric(dtype: Any) -> bool:
-    """Whether a frame's column has one of NumPy's or Polars' types of number."""
-    return dtype.kind in "fiub" if isinstance(dtype, np.dtype) else hasattr(dtype, "is_numeric") and dtype.is_numeric()
-
-
-def is_mixed_frame(values: Any) -> bool:
-    """Whether this is a frame with a column that may hold something else than numbers."""
-    return hasattr(values, "columns") and not all(map(_plainly_numeric, getattr(values, "dtypes", ())))
-
-
 def real_numbers(name: str, values: Any) -> np.ndarray:
     """The values as an array of real numbers. An array that already is one is not copied."""
-    if hasattr(values, "toarray"):
-        raise ValueError(f"{name} is sparse; pass {name}.toarray()")
-    if is_mixed_frame(values):
-        # Converted whole, such a frame could turn dates into numbers, and an error would not name the column.
-        distinct_names(values.columns)
-        return np.transpose([real_numbers(f"column {label!r} of {name}", values[label]) for label in values.columns])
+    if (table := frames.labelled(values)) is not None:
+        whole = table.numbers()
+        return _stacked({label: table.column(label) for label in table.labels}, name) if whole is None else whole
+    _refuse_wrapped(name, values)
     try:
-        if getattr(getattr(values, "dtype", None), "is_temporal", bool)():  # early Polars crashes on converting these
-            raise TypeError(f"its type is {values.dtype}")
-        array = np.asarray(values)
+        array = frames.as_array(name, values)
         if array.dtype.kind in "cmM":  # NumPy would convert these, to something else
             raise TypeError(f"its type is {array.dtype}")
-        array = array if array.dtype.kind in "fiub" else array.astype(float)
+        return array if array.dtype.kind in "fiub" else array.astype(float)
     except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"{name} must hold real numbers only: {error}") from None
-    if np.ma.is_masked(values):
+
+
+def refuse_lossy(name: str, values: Any) -> None:
+    """Refuse values that would lose their mask or their unit in an array."""
+    frames.refuse_units(name, values)
+    if frames.is_masked(values):
         raise ValueError(f"{name} has masked values; leave those rows out")
-    return array
+
+
+def _refuse_wrapped(name: str, values: Any) -> None:
+    if hasattr(values, "toarray"):
+        raise ValueError(f"{name} is sparse; pass {name}.toarray()")
+    refuse_lossy(name, values)
+
+
+def _stacked(columns: dict[Any, Any], name: str) -> np.ndarray:
+    arrays = [real_numbers(f"column {label!r} of {name}", column) for label, column in columns.items()]
+    if len({array.shape for array in arrays}) > 1:
+        raise ValueError(f"the columns of {name} differ in length: {sorted({array.size for array in arrays})}")
+    return np.transpose(arrays)
+
+
+def _counted_dates(X: Any) -> tuple[Any, dict[int, TimeScale]]:
+    """X with its dates and times as numbers, and by their places the scales that those columns got."""
+    if (table := frames.labelled(X)) is not None:
+        if (whole := table.numbers()) is not None:
+            return whole, {}
+        columns = {label: table.column(label) for label in table.labels}
+    else:
+        _refuse_wrapped("X", X)
+        try:
+            array = frames.as_array("X", X)
+        except ValueError:  # ragged, as `real_numbers` will say
+            return X, {}
+        if array.dtype.kind not in "mMOUT" or array.ndim not in (1, 2):
+            return array, {}
+        columns = dict(enumerate(np.atleast_2d(array.T)))
+    scales = {}
+    for place, (label, column) in enumerate(columns.items()):
+        if (moments := frames.moments(label, frames.as_array(f"column {label!r} of X", column))) is not None:
+            scales[place] = TimeScale.of(moments)
+            columns[label] = scales[place].numbers(moments, label)
+    return (columns if scales or table else X), scales
 
 
 def _check_finite(name: str, array: np.ndarray, columns: Any = None) -> None:
@@ -127,9 +158,9 @@ def error_bars(sigma: Any, rows: int) -> np.ndarray:
 
 
 def finite_table(X: Any) -> np.ndarray:
-    """Rows and columns of finite numbers. A single column may come as a vector."""
-    columns = getattr(X, "columns", None)
-    X = real_numbers("X", X)
+    """Rows and columns of finite numbers. A single column may come as a vector. `column_names` knows its dates."""
+    columns = table.labels if (table := frames.labelled(X)) else None
+    X = real_numbers("X", _counted_dates(X)[0])
     if X.ndim == 1:
         X = X[:, None]
     if X.ndim != 2:
@@ -161,19 +192,23 @@ def default_names(count: int) -> tuple[str, ...]:
 
 
 def distinct_names(names: Iterable[Any]) -> tuple[str, ...]:
-    """Columns' names as plain strings. A string alone is one name."""
-    names = (str(names),) if isinstance(names, str) else tuple(map(str, names))
+    """Columns' names as plain strings. A string alone is one name, and a column of dates keeps its scale."""
+    listed = [names] if isinstance(names, str) else names
+    names = tuple(name if isinstance(name, DateName) else str(name) for name in listed)
     if len(set(names)) < len(names):
         raise ValueError(f"two columns are named {Counter(names).most_common(1)[0][0]!r}")
     return names
 
 
 def column_names(X: Any, count: int, names: Sequence[str] | None = None) -> tuple[str, ...]:
-    """The given names, else those of a frame or a series, else x0, x1 and so on."""
+    """The given names, else those of a frame or a series, else x0, x1 and so on. Those of dates carry their scale."""
     if names is None:
-        own: list[Any] = list(X.columns) if hasattr(X, "columns") else [getattr(X, "name", None) or None]
+        is_series = len(getattr(X, "shape", ())) == 1 and not hasattr(X, "dask")  # a Dask array's name is its key
+        table = frames.labelled(X)
+        own: list[Any] = table.labels if table else [getattr(X, "name", None) or None] * is_series
         names = own if any(isinstance(name, str) for name in own) else default_names(count)
     names = distinct_names(names)
     if len(names) != count:
         raise ValueError(f"there are {len(names)} names for {count} columns")
-    return names
+    scales = _counted_dates(X)[1]
+    return tuple(DateName(name, scales[place]) if place in scales else name for place, name in enumerate(names))

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-import shutil
+import os
 import sys
+import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import accumulate
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -13,20 +15,20 @@ if TYPE_CHECKING:
 
 _CLEAR = "\r\x1b[K"
 _LOG_SECONDS = 1.0
+_USUAL_COLUMNS = 80
 
 
 @contextmanager
 def shown() -> Iterator[Callable[[Progress], None]]:
     """On a terminal, one line that is rewritten and at last erased. Elsewhere, a line a second."""
-    terminal, due = sys.stderr.isatty(), 0.0
+    terminal, due = sys.stderr.isatty() and os.environ.get("TERM") != "dumb", 0.0
 
     def show(progress: Progress) -> None:
         nonlocal due
         line = f"{progress.fraction:4.0%} {progress.seconds:5.1f} s  loss {progress.loss:<9.4g} "
         line += str(progress.formula.rounded(4))
         if terminal:
-            room = shutil.get_terminal_size().columns - 1
-            print(_CLEAR + (line if len(line) <= room else line[: room - 3] + "..."), end="", file=sys.stderr)
+            print(_CLEAR + _shortened(line), end="", file=sys.stderr)
         elif progress.seconds >= due:
             due = progress.seconds + _LOG_SECONDS
             print(line, file=sys.stderr)
@@ -37,3 +39,13 @@ def shown() -> Iterator[Callable[[Progress], None]]:
     finally:
         if terminal:
             print(_CLEAR, end="", file=sys.stderr, flush=True)
+
+
+def _shortened(line: str) -> str:
+    """The line within the width of standard error, which need not be the terminal of standard output."""
+    try:
+        columns = os.get_terminal_size(sys.stderr.fileno()).columns or _USUAL_COLUMNS
+    except (OSError, ValueError):
+        columns = _USUAL_COLUMNS
+    ends = list(accumulate(1 + (unicodedata.east_asian_width(character) in "WF") for character in line))
+    return line if ends[-1] < columns else line[: sum(end < columns - len("...") for end in ends)] + "..."

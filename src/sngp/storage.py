@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import glob
 import os
+import time
+import zlib
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
@@ -11,6 +14,7 @@ T = TypeVar("T")
 
 VERSION = 1
 MAX_BYTES = 32 << 20
+_RETRY_SECONDS = (0.01, 0.03, 0.1, 0.3, 1, 2)
 
 
 def write(path: str | os.PathLike[str], kind: str, payload: dict[str, Any]) -> None:
@@ -30,18 +34,34 @@ def write(path: str | os.PathLike[str], kind: str, payload: dict[str, Any]) -> N
 def _replace(target: str, content: bytes) -> None:
     if os.path.exists(target) and not os.path.isfile(target):
         raise ValueError(f"cannot save to {target!r}: it is not a regular file")
-    temporary = os.path.join(os.path.dirname(target), f".sngp-{os.urandom(8).hex()}.tmp")
-    try:
-        with open(temporary, "xb") as file:
-            with contextlib.suppress(OSError):  # the target may be new, or on a disk without permissions
-                os.chmod(temporary, os.stat(target).st_mode)
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(temporary, target)
-    finally:
+    folder, name = os.path.split(target)
+    prefix = f".sngp-{zlib.crc32(os.fsencode(name)):08x}-"
+    for wait in (*_RETRY_SECONDS, None):
+        temporary = os.path.join(folder, f"{prefix}{os.urandom(8).hex()}.tmp")
+        try:
+            _write_beside(target, temporary, content)
+            try:
+                os.replace(temporary, target)
+                break
+            except (PermissionError, FileNotFoundError):  # Windows, while it is read; or another save has tidied up
+                if wait is None:
+                    raise
+                time.sleep(wait)
+        finally:
+            with contextlib.suppress(OSError):
+                os.remove(temporary)
+    for litter in glob.glob(f"{prefix}*.tmp", root_dir=folder):  # of a save that was killed
         with contextlib.suppress(OSError):
-            os.remove(temporary)
+            os.remove(os.path.join(folder, litter))
+
+
+def _write_beside(target: str, temporary: str, content: bytes) -> None:
+    with open(temporary, "xb") as file:
+        with contextlib.suppress(OSError):  # the target may be new, or on a disk without permissions
+            os.chmod(temporary, os.stat(target).st_mode)
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
 
 
 def read(path: str | os.PathLike[str]) -> tuple[str, dict[str, Any]]:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import os
 import sys
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -15,14 +15,19 @@ Map = Callable[..., Iterator[Any]]
 
 
 def job_count(n_jobs: int | None) -> int:
-    """The workers that n_jobs asks for on this machine: None is one, -1 all cores, -2 all but one, and so on."""
+    """The workers that n_jobs asks for: -1 is all cores that a container's quota allows, -2 all but one, and so on.
+
+    None is one, unless ``joblib.parallel_config`` sets a number.
+    """
     if n_jobs is None:
-        return 1
+        n_jobs = _configuration()[1] or 1
     if n_jobs == 0:
         raise ValueError("n_jobs must not be 0; -1 means all cores")
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    n_jobs = whole_number("n_jobs", n_jobs, -1024, 65_536)
-    return n_jobs if n_jobs > 0 else max(1, cores + 1 + n_jobs)
+    if (n_jobs := whole_number("n_jobs", n_jobs, -1024, 65_536)) > 0:
+        return n_jobs
+    from joblib import cpu_count
+
+    return max(1, cpu_count() + 1 + n_jobs)
 
 
 @contextmanager
@@ -33,16 +38,25 @@ def workers(n_jobs: int | None, *, ordered: bool = True) -> Iterator[Map]:
     one threads do. Leaving the block drops the calls that have not begun, and does not wait for those that have.
     """
     count = job_count(n_jobs)
-    if n_jobs != 1 and (backend := _chosen_backend()):
+    if n_jobs != 1 and (backend := _configuration()[0]):
         from joblib import Parallel, delayed
 
         lazily = "generator" if ordered else "generator_unordered"
+        started: list[Any] = []
 
         def on_backend(function: Callable[..., Any], *iterables: Iterable[Any]) -> Iterator[Any]:
             parallel = Parallel(n_jobs, return_as=lazily if backend.supports_return_generator else "list")
-            return iter(parallel(delayed(function)(*arguments) for arguments in zip(*iterables, strict=False)))
+            started[:] = [calls for calls in started if getattr(calls, "gi_frame", None)]
+            started.append(parallel(delayed(function)(*arguments) for arguments in zip(*iterables, strict=False)))
+            return iter(started[-1])
 
-        yield on_backend
+        try:
+            yield on_backend
+        finally:
+            with warnings.catch_warnings():  # joblib warns of the calls that are dropped
+                warnings.filterwarnings("ignore", category=UserWarning, module="joblib")
+                for calls in started if backend.supports_return_generator else ():
+                    calls.close()
     elif count == 1:
         yield map
     else:
@@ -60,10 +74,10 @@ def workers(n_jobs: int | None, *, ordered: bool = True) -> Iterator[Map]:
             pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _chosen_backend() -> Any:
-    """joblib's active backend, unless that is its default. A program that has not imported joblib has chosen none."""
+def _configuration() -> tuple[Any, int | None]:
+    """joblib's active backend, unless that is its default, and its n_jobs. Without an import, neither is chosen."""
     parallel = sys.modules.get("joblib.parallel")
     if parallel is None:
-        return None
-    backend, _ = parallel.get_active_backend()
-    return None if type(backend) is parallel.BACKENDS[parallel.DEFAULT_BACKEND] else backend
+        return None, None
+    backend, n_jobs = parallel.get_active_backend()
+    return None if type(backend) is parallel.BACKENDS[parallel.DEFAULT_BACKEND] else backend, n_jobs

@@ -131,7 +131,7 @@ def test_progress_shows_on_a_terminal_and_is_erased(run, monkeypatch):
         ("fit t.csv --max-tim 1", "--max-time"),
         ("fit t.csv --max-time soon", "Invalid value for '--max-time'"),
         ("fit t.csv --target c", "no column 'c'"),
-        ("fit t.csv --sigma a --target a", "no column 'a'; the columns are 'b', 'Area'"),
+        ("fit t.csv --sigma a --target a", "'a' can be only one of"),
         ("fit t.csv --bound k=3", "range such as"),
         ("fit t.csv --unit m", "COLUMN=UNIT"),
         ("fit t.csv --cost sin=dear", "not a number"),

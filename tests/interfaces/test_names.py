@@ -74,7 +74,7 @@ def test_every_container_gives_the_same_model():
 
 @pytest.mark.parametrize(
     "values",
-    ["text", pd.Timestamp("2020-01-01"), 1j, np.nan, np.inf, pd.array([1, None] * 30, dtype="Int64")],
+    ["text", 1j, np.nan, np.inf, pd.array([1, None] * 30, dtype="Int64")],
     ids=type,
 )
 def test_every_front_names_the_column_that_it_refuses(values):
@@ -91,12 +91,6 @@ def test_every_front_names_the_column_that_it_refuses(values):
     for fit in *fits, *(tracker.update for tracker in trackers):
         with pytest.raises(ValueError, match="column 'b'"):
             fit(bad, y)
-
-
-def test_polars_dates_are_not_taken_for_numbers():
-    X = pl.DataFrame({"a": [1.0, 2.0], "when": pl.Series([0, 1]).cast(pl.Date)})
-    with pytest.raises(ValueError, match="column 'when'"):
-        sngp.fit(X, [1, 2])
 
 
 def test_a_frames_row_is_matched_by_name():

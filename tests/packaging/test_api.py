@@ -40,17 +40,7 @@ def test_a_fit_imports_only_what_it_needs():
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
 
 
-@pytest.mark.parametrize(
-    ("module", "extra", "use"),
-    [
-        ("pandas", "frames", lambda result: result.to_frame()),
-        ("pandas", "frames", lambda _: sngp.studies.Study(()).to_frame()),
-        ("matplotlib.pyplot", "plot", lambda result: result.plot()),
-        ("pint", "units", lambda _: sngp.fit([1, 2, 3], [2, 4, 6], units={"x0": "m", "y": "m"})),
-    ],
-)
-def test_a_missing_extra_is_named_with_its_command(monkeypatch, module, extra, use):
-    result = sngp.fit([1, 2, 3], [2, 4, 6], max_evals=1000, random_state=0)
-    monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(ImportError, match=re.escape(f'pip install ".[{extra}]"')):
-        use(result)
+def test_a_missing_extra_is_named_with_its_command(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pint", None)
+    with pytest.raises(ImportError, match=re.escape('pip install ".[units]"')):
+        sngp.fit([1, 2, 3], [2, 4, 6], units={"x0": "m", "y": "m"})

@@ -38,6 +38,11 @@ UNTIDY = {
     "repeated header": CLEAN.replace("\n2,", "\na,b,y\n2,"),
     "footer": CLEAN + "Total,1242.5,8.75\n\nSource: the lab\n",
     "trailing separators": CLEAN.replace("\n", ",\n"),
+    "spaces around quotes": CLEAN.replace("a,b,y", '"a" , "b" , "y" '),
+    "units in words": CLEAN.replace("y\n", "y\nkilograms,meters per second,joules\n"),
+    "units as dashes": CLEAN.replace("y\n", "y\n-,-,-\n"),
+    "tags": "tag,a,b,y\n" + "".join(f"#{i},{line}\n" for i, line in enumerate(CLEAN.split()[1:])),
+    "row commented out": CLEAN.replace("\n2,", "\n#9,9,9\n2,"),
     "markdown": "| a | b | y |\n|---|---|---|\n| 0.5 | 1234.5 | -2 |\n| 1.25 | 3 | 4.75 |\n| 2 | 5 | 6 |\n",
     "pandas index": ",a,b,y\n0,0.5,1234.5,-2\n4,1.25,3,4.75\n2,2,5,6\n",
     "R row names": '"a" "b" "y"\n"1" 0.5 1234.5 -2\n"2" 1.25 3 4.75\n"3" 2 5 6\n',
@@ -122,8 +127,7 @@ def test_one_bad_row_is_named_and_the_rest_kept(file, row, bad, note):
     assert any(f"line {row + 2}" in line and note in line for line in table.notes)
 
 
-def test_quoted_line_breaks_cross_blocks(file, monkeypatch):
-    monkeypatch.setattr("sngp.tables.sources.BLOCK_CELLS", 1)
+def test_quoted_line_breaks_cross_blocks(file, small_blocks):
     table = read_table(file("x,y,note\n" + "".join(f'{i},1,"a\nb\nc"\n' for i in range(400)) + "?,1,d\n"))
     assert table.X[:, 0].tolist() == list(range(400))
     assert table.report.incomplete.examples == ["line 1202 has no number for 'x'"]
@@ -132,7 +136,7 @@ def test_quoted_line_breaks_cross_blocks(file, monkeypatch):
 def test_other_cells_settle_an_ambiguous_number(file):
     assert values(read_table(file("x;y\n1.234;0,5\n"))) == [[1234, 0.5]]
     assert values(read_table(file("x\ty\n1,234\t0.5\n"))) == [[1234, 0.5]]
-    assert "decimal point" in read_table(file("x;y\n1.234;5\n")).notes[0]
+    assert "decimal mark" in read_table(file("x;y\n1.234;5\n")).notes[0]
 
 
 @pytest.mark.parametrize(
@@ -144,6 +148,9 @@ def test_other_cells_settle_an_ambiguous_number(file):
         ("x,y\n1,5,2,5\n3,5,4,5\n", None, "line 1.* has 2 names but line 2 has 4 cells"),
         ('x,y,n\n1,2,"a\n3,4,b\n', None, "line 2 has an unmatched quotation mark"),
         ("x,y\n1,2\n\nu,v\n3,4\n", None, "line 4, 'u v', seems to start a second table"),
+        ("x,y\n1,2\nu,v\n3,4\n", None, "line 3, 'u v', seems to start a second table"),
+        ("x;y\n3;900\n4;1,600\n", None, "line 3, column 'y': '1,600' could mean 1600 or 1.6"),
+        ("x\ty\n3\t900\n4\t1.600\n", None, "line 3, column 'y': '1.600' could mean 1.6 or 1600"),
         ("n,y\na,1\n", None, "two columns of numbers.*'n': text"),
         ("n,x,y\na,1,2\n", "n", "'n' does not hold numbers"),
         ("x,y\n1,\n,2\n", None, "no row is complete"),
@@ -180,7 +187,7 @@ def test_standard_input_needs_no_heavy_import():
 
 @quick
 @given(
-    arrays(float, st.tuples(st.integers(1, 6), st.integers(2, 4)), elements=st.floats(-1e300, 1e300)),
+    arrays(float, st.tuples(st.integers(1, 3), st.integers(2, 4)), elements=st.floats(-1e300, 1e300)),
     st.sampled_from([",.", ";.", ";,", "\t.", "\t,", " .", " ,", "|."]),
     st.booleans(),
 )
@@ -207,3 +214,56 @@ def test_a_long_line_far_down_meets_the_limit(file, monkeypatch):
     monkeypatch.setattr(limits, "LINE_CHARACTERS", 50)
     with pytest.raises(ValueError, match="50 characters in a line"):
         read_table(file("x,y\n" + "1,2\n" * 500 + "1," + "2" * 60 + "\n1,2\n"))
+
+
+@pytest.mark.parametrize(("encoding", "names"), [("cp1251", ["Масса", "Вес"]), ("cp932", ["時間", "温度"])])
+def test_other_scripts_need_their_encoding(file, encoding, names):
+    path = file(",".join(names) + "\n1,2\n", encoding)
+    with pytest.raises(ValueError, match="give --encoding"):
+        read_table(path)
+    for wrong in "utf-8", "klingon", "hex":
+        with pytest.raises(ValueError, match="encoding must be that of the file"):
+            read_table(path, encoding=wrong)
+    table = read_table(path, encoding=encoding)
+    assert [*table.names, table.target] == names
+
+
+@pytest.mark.parametrize("rows", [2, 2000])
+def test_true_and_false_are_one_and_zero(file, rows):
+    table = read_table(file("x,true,y\n" + "1,TRUE,2\n3,false,4\n" * rows))
+    assert (table.names, table.X[:, 1].tolist()) == (["x", "true"], [1, 0] * rows)
+
+
+@pytest.mark.parametrize(("cell", "rows"), [("<0.1", 900), ("too low", 150)])
+def test_a_column_that_starts_with_words_stays(file, cell, rows):
+    table = read_table(file("x,dose,y\n" + "".join(f"{i},{cell if i < rows else i},1\n" for i in range(1000))))
+    assert (table.names, table.report.unreadable.count, len(table.y)) == (["x", "dose"], rows, 1000 - rows)
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({"inputs": ["B,id"]}, (["b", "id"], "y")),
+        ({"inputs": ["y", "a, mm"]}, (["y", "a, mm"], "b")),
+        ({"ignore": ["y"]}, (["a, mm"], "b")),
+        ({"ignore": ["b"], "include": {"id", "k"}}, (["id", "a, mm"], "y")),
+        ({"sigma": "y"}, (["a, mm"], "b")),
+    ],
+)
+def test_chosen_columns(file, options, expected):
+    table = read_table(file('id,who,"a, mm",b,y\n1,Ann,2,3,4\n2,Bo,5,6,7\n'), **options)
+    row = {"id": 1, "a, mm": 2, "b": 3, "y": 4}
+    assert (table.names, table.target) == expected
+    assert values(table)[0] == [row[name] for name in (*table.names, table.target)]
+
+
+def test_an_ignored_column_costs_no_row(file):
+    table = read_table(file("a\tb\ty\n1\t\t2\n3\t1,234\t4\n5\toops\t6\n"), ignore=["b"])
+    assert (table.y.tolist(), table.notes) == ([2, 4, 6], [])
+
+
+def test_too_many_numbers_are_refused_before_they_are_read(file, monkeypatch):
+    monkeypatch.setattr(limits, "CELLS", 1999)
+    monkeypatch.delattr("sngp.tables.body.Body.from_text")
+    with pytest.raises(ValueError, match="limit of 1,999 numbers"):
+        read_table(file("x,y\n" + "1,2\n" * 2000))

@@ -27,9 +27,7 @@ def test_rows_come_while_the_pipe_is_open(monkeypatch):
     assert "'ERR' is not a number" in stream.notes[-1]
 
 
-def test_memory_does_not_grow_with_the_rows(file, monkeypatch):
-    monkeypatch.setattr("sngp.tables.sources.BLOCK_CELLS", 1)
-
+def test_memory_does_not_grow_with_the_rows(file, small_blocks):
     def peak(pairs):
         stream = stream_rows(file("x,y\n" + "1,2\nbad,3\n1,2\n" * pairs))
         tracemalloc.start()
@@ -39,4 +37,4 @@ def test_memory_does_not_grow_with_the_rows(file, monkeypatch):
         assert (count, stream.report.incomplete.count) == (2 * pairs, pairs)
         return size
 
-    assert peak(2000) < peak(200) + 100_000
+    assert peak(3000) < peak(600) + 100_000

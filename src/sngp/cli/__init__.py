@@ -34,12 +34,13 @@ def _start(context: typer.Context, version: bool = typer.Option(False, "--versio
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command and return its status. A mistake or a warning is one line on standard error."""
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+        # Windows would write a file or a pipe in its own code page.
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     group = typer.main.get_command(app)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _say("warning", message)
-            return group.main(arguments, "sngp", standalone_mode=False) or 0
+            return group.main(arguments, "sngp", standalone_mode=False, windows_expand_args=False) or 0
     except OSError as error:
         _say("error", f"{error.filename}: {error.strerror}" if error.filename else error)
     except (ValueError, ImportError, MemoryError) as error:

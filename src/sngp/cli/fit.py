@@ -2,9 +2,9 @@
 
 import json
 import math
+import re
 import sys
 from contextlib import nullcontext
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -27,6 +27,10 @@ def fit(
     table: Annotated[Path | None, Argument(help="CSV, text, XLSX or Parquet; - is standard input.")] = None,
     example: Annotated[bool, Option("--example", help="Fit the planets' orbits instead of a table.")] = False,
     target: options.Target = None,
+    inputs: options.Inputs = None,
+    ignore: options.Ignore = None,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
     sigma: Annotated[str | None, Option(metavar="COLUMN", help="The column with the target's error bars.")] = None,
     max_time: Annotated[float | None, Option(help="Search for so many seconds, not for a fixed work.")] = None,
     max_evals: Annotated[int | None, Option(help="The budget of work. With it, a seed fixes the result.")] = None,
@@ -50,6 +54,7 @@ def fit(
 ) -> None:
     """Find a formula for one column of a table in the others."""
     from .. import display, fitting, progress
+    from ..tables import read_table
     from ..tables.report import listing
 
     if example == (table is not None):
@@ -60,7 +65,8 @@ def fit(
     known: dict[str, Any] = {"template": template, "guesses": guesses, "shape": "; ".join(shape or ())}
     known |= {"bounds": options.bounds(bounds), "costs": options.costs(costs), "bans": options.bans(bans)}
 
-    data, bars = _read(path, target, sigma)
+    named = _mentioned(template or "", *guesses or (), *shape or (), *(repr(name) for name, _ in unit_pairs))
+    data = read_table(str(path), target, include=named, sigma=sigma, **options.reading(inputs, ignore, sheet, encoding))
     known["units"] = _units(data, unit_pairs)
     note(*data.notes)
     if checkpoint is not None and checkpoint.exists():
@@ -70,7 +76,7 @@ def fit(
             data.X,
             data.y,
             names=data.names,
-            sigma=bars,
+            sigma=data.sigma,
             algorithm=algorithm,
             operators=operators,
             loss=loss,
@@ -99,19 +105,9 @@ def fit(
         raise typer.Exit(130)
 
 
-def _read(path: Path, target: str | None, sigma: str | None) -> tuple["Table", Any]:
-    """The table, and apart from it the error bars. The target is by default the last of the other columns."""
-    from ..tables import read_table
-
-    if sigma is None:
-        return read_table(str(path), target), None
-    data = read_table(str(path), sigma)
-    output = data.names[-1] if target is None else _column(target, data.names)
-    inputs = [j for j, name in enumerate(data.names) if name != output]
-    if not inputs:
-        raise ValueError("--sigma needs three columns of numbers: an input, the target and its error bars")
-    y, names = data.X[:, data.names.index(output)], [data.names[j] for j in inputs]
-    return replace(data, X=data.X[:, inputs], y=y, names=names, target=output), data.y
+def _mentioned(*texts: str) -> set[str]:
+    """Whatever could be a column's name in formulas and shapes: a word, or text in quotation marks."""
+    return {word or quoted for _, quoted, word in re.findall(r"""(['"])(.*?)\1|(\w+)""", " ".join(texts))}
 
 
 def _column(name: str, names: list[str]) -> str:
@@ -128,6 +124,7 @@ def _units(data: "Table", given: list[tuple[str, str]]) -> dict[str, str]:
 
 
 def _summary(result: "Result", data: "Table") -> dict[str, Any]:
+    dates = result.formula.dates
     return {
         "formula": str(result.formula),
         "r2": result.r2 if math.isfinite(result.r2) else None,
@@ -135,4 +132,6 @@ def _summary(result: "Result", data: "Table") -> dict[str, Any]:
         "rows": result.rows,
         "columns": data.names,
         "target": data.target,
-    } | ({"constants": records.encode(result.constants)} if result.constants else {})
+        **({"dates": {name: scale._asdict() for name, scale in dates.items()}} if dates else {}),
+        **({"constants": records.encode(result.constants)} if result.constants else {}),
+    }

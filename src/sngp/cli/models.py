@@ -1,5 +1,7 @@
 """The commands that use a saved model: `sngp predict` and `sngp export`."""
 
+import csv
+import re
 import sys
 import warnings
 from pathlib import Path
@@ -17,6 +19,9 @@ Model = Annotated[Path, Argument(help="A file that --save or --checkpoint wrote.
 Index = Annotated[int | None, Option(help="Use this formula of the front, not the pick.")]
 
 _ROWS_AT_A_TIME = 10_000
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+#: Before a sign that starts no number. Where lists are separated by semicolons, a cell starts after each of those too.
+_FORMULA_START = re.compile(r"(?:^|(?<=[;\t\n]))(?=[\s\"]*(?:[=@＝＠＋－]|[-+](?![\d.,' ]*(?:[eEdD][-+]?\d+)?%?$)))")
 
 
 def predict(
@@ -27,6 +32,11 @@ def predict(
         float | None,
         Option("--interval", metavar="LEVEL", help="Add bounds that hold an observation this often, such as 0.95."),
     ] = None,
+    append: Annotated[bool, Option("--append", help="Print the table's own columns before the predictions.")] = False,
+    inputs: Annotated[options.Repeated, Option(metavar="A,B", help="The only columns for --append to print.")] = None,
+    ignore: Annotated[options.Repeated, Option(metavar="A,B", help="Columns for --append to leave out.")] = None,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
 ) -> None:
     """Print a prediction for each row of a table, as CSV."""
     import numpy as np
@@ -34,11 +44,13 @@ def predict(
     from ..display import probability
     from ..result import Result
     from ..tables import read_columns
+    from ..tables.layout import unique
 
     saved, formula = _load(model, index)
     if level is not None and not (isinstance(saved, Result) and formula is saved.formula):
         raise ValueError("--interval is known only for the pick of a saved result")
-    data = read_columns(table, formula.variables)
+    data = read_columns(table, formula.variables, text=append, sheet=sheet, encoding=encoding)
+    own = _appended(data.text, inputs, ignore) if append else {}
     note(*data.notes)
     X = dict(zip(data.names, data.X.T, strict=True)) or {"": range(len(data.X))}  # a constant uses no column
     with warnings.catch_warnings(action="ignore"):
@@ -53,11 +65,28 @@ def predict(
         columns = {"log_odds": columns["predicted"], "probability": probability(columns["predicted"])}
     if bounds is not None:
         columns["lower"], columns["upper"] = bounds
-    print(",".join(columns))
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow([*map(_inert, own), *unique([*own, *columns])[len(own) :]])
     for start in range(0, len(data.X), _ROWS_AT_A_TIME):
-        cells = (map(repr, column[start : start + _ROWS_AT_A_TIME].tolist()) for column in columns.values())
-        print("\n".join(map(",".join, zip(*cells, strict=True))))
+        rows = slice(start, start + _ROWS_AT_A_TIME)
+        cells = [map(_inert, column[rows]) for column in own.values()]
+        writer.writerows(zip(*cells, *(column[rows].tolist() for column in columns.values()), strict=True))
     sys.stdout.flush()
+
+
+def _appended(text: dict[str, Any], inputs: options.Repeated, ignore: options.Repeated) -> dict[str, Any]:
+    from ..tables.columns import places_of
+
+    names = list(text)
+    shown, hidden = places_of(inputs or names, names), places_of(ignore or (), names)
+    return {names[j]: text[names[j]] for j in shown if j not in hidden}
+
+
+def _inert(cell: str) -> str:
+    """The cell such that a spreadsheet runs no formula in it, and a terminal no escape."""
+    if not cell.isprintable():
+        cell = _CONTROL.sub(lambda found: repr(found[0])[1:-1], cell)
+    return _FORMULA_START.sub("'", cell)
 
 
 def export(
@@ -70,19 +99,20 @@ def export(
     ] = None,
 ) -> None:
     """Print a saved model's formula in another language."""
-    from ..formula import Formula
+    from ..formula.code import references
 
     _, formula = _load(model, index)
     places = dict(options.pairs("--cell", "COLUMN=CELL", cells))
     if to.lower() == "spreadsheet":
         print(formula.spreadsheet(places))
-        for name in formula.variables:
-            place = Formula.parse(repr(name), formula.names).spreadsheet(places)[1:]
-            note(f"{place} must hold {name!r}" + "; --cell moves it" * (name not in places))
+        for name, place in zip(formula.names, references(formula.names, places), strict=True):
+            if name in formula.variables:
+                note(f"{place} must hold {name!r}" + "; --cell moves it" * (name not in places))
     elif places:
         raise ValueError("--cell goes with --to spreadsheet")
     else:
         print(formula.export(to).rstrip("\n"))
+        note(*(f"Column {name!r} is in {scale}" for name, scale in formula.dates.items() if name in formula.variables))
 
 
 def _load(path: Path, index: int | None) -> tuple[Any, "Formula"]:

@@ -1,6 +1,6 @@
 """Options that several commands have, and those whose values are pairs."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -10,6 +10,15 @@ Operators = Annotated[str | None, Option(help="The operators to use, such as '+ 
 Seed = Annotated[int | None, Option("--seed", help="A seed for the search.")]
 Jobs = Annotated[int, Option("--jobs", help="Threads; -1 uses all cores.")]
 Repeated = list[str] | None
+Inputs = Annotated[Repeated, Option(metavar="A,B", help="The only columns to use as inputs; they may hold dates.")]
+Ignore = Annotated[Repeated, Option(metavar="A,B", help="Columns to leave out.")]
+Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")]
+Encoding = Annotated[str | None, Option(metavar="NAME", help="The encoding of a text file, such as cp1251.")]
+
+
+def reading(inputs: Repeated, ignore: Repeated, sheet: str | None, encoding: str | None) -> dict[str, Any]:
+    """The options of a command that reads a table, as `sngp.tables` takes them."""
+    return {"inputs": inputs or None, "ignore": ignore or (), "sheet": sheet, "encoding": encoding}
 
 
 def pairs(option: str, form: str, values: Repeated) -> list[tuple[str, str]]:

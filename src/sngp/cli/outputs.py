@@ -7,6 +7,8 @@ from pathlib import Path
 
 from .. import storage
 
+_STUDY_HEADER = b"problem,algorithm,"
+
 
 def note(*notes: str) -> None:
     """A line on standard error for each."""
@@ -20,7 +22,7 @@ def check_outputs(
     files: Sequence[Path | None] = (),
     plot: Path | None = None,
 ) -> None:
-    """Each path must be writable, and no table that is read. A model may replace only another saved model."""
+    """Each path must be writable, and no table that is read. Each may replace only a file of its own kind."""
     tables = [table for table in tables if table.exists()]
     for path in filter(None, (*models, *files, plot)):
         folder = Path(os.path.realpath(path)).parent
@@ -32,12 +34,21 @@ def check_outputs(
             raise ValueError(f"will not overwrite {path}: it is the table to be read")
         if path in models and path.exists() and not _replaceable(path):
             raise ValueError(f"will not overwrite {path}: it is not a saved model")
+        if path in files and path.is_file() and path.stat().st_size and not _starts_with(path, _STUDY_HEADER):
+            raise ValueError(f"will not overwrite {path}: it is not a study's table")
     if plot is not None:
-        from ..canvas import check_format
+        from ..canvas import check_format, is_ours
 
         check_format(plot)
+        if plot.is_file() and plot.stat().st_size and not is_ours(plot):
+            raise ValueError(f"will not overwrite {plot}: it is not a plot that sngp drew")
         if os.path.realpath(plot) in map(os.path.realpath, filter(None, (*models, *files))):
             raise ValueError(f"--plot needs a file of its own, but {plot} is named twice")
+
+
+def _starts_with(path: Path, start: bytes) -> bool:
+    with open(path, "rb") as file:
+        return file.read(len(start)) == start
 
 
 def _replaceable(path: Path) -> bool:

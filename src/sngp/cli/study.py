@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Option
@@ -22,6 +22,10 @@ def study(
         list[str] | None, Option(help="An algorithm's name. Repeat it for several.", show_default="the paper's ten")
     ] = None,
     target: options.Target = None,
+    inputs: options.Inputs = None,
+    ignore: options.Ignore = None,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
     runs: Annotated[int, Option(help="Runs of each algorithm on each problem.")] = 100,
     max_time: Annotated[float | None, Option(help="The most seconds for one run.")] = None,
     n_jobs: options.Jobs = -1,
@@ -53,7 +57,8 @@ def study(
         raise ValueError("--compare prints a table, so it cannot go with --json")
     check_outputs(map(Path, problem or ()), files=[csv], plot=plot)
 
-    problems = [_problem(name, target) for name in problem or studies.PROBLEMS]
+    reading = options.reading(inputs, ignore, sheet, encoding)
+    problems = [_problem(name, target, reading) for name in problem or studies.PROBLEMS]
     found = studies.study(problems, algorithms, runs=runs, max_time=max_time, n_jobs=n_jobs, random_state=random_state)
     typer.echo(json.dumps(found.summary(), indent=2) if as_json else found.table(format))
     if csv is not None:
@@ -68,7 +73,7 @@ def study(
         raise typer.Exit(130)
 
 
-def _problem(name: str, target: str | None) -> "Problem":
+def _problem(name: str, target: str | None, reading: dict[str, Any]) -> "Problem":
     from ..studies import PROBLEMS, Problem
 
     if name.lower() in PROBLEMS:
@@ -78,6 +83,6 @@ def _problem(name: str, target: str | None) -> "Problem":
 
     from ..tables import read_table
 
-    table = read_table(name, target)
+    table = read_table(name, target, **reading)
     note(*(f"{name}: {text}" for text in table.notes))
     return Problem(Path(name).stem, table.X, table.y, table.names)

@@ -20,6 +20,10 @@ _CHECKPOINT_SECONDS = 5.0
 def track(
     table: Annotated[Path, Argument(help="A table whose rows are in order of time; - is standard input.")],
     target: options.Target = None,
+    inputs: options.Inputs = None,
+    ignore: options.Ignore = None,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
     batch: Annotated[int, Option(help="Rows in an update, from 20 to 200.")] = 50,
     max_time: Annotated[float | None, Option(help="Seconds for an update, in place of a fixed work.")] = None,
     max_evals: Annotated[int | None, Option(help="The work for an update. With it, a seed fixes the result.")] = None,
@@ -47,7 +51,8 @@ def track(
         tracker = Tracker.load(checkpoint)
         note(f"Going on from {checkpoint}, with the options that it was saved with")
 
-    stream, trace = stream_rows(str(table), target, note), Trace()
+    reading = options.reading(list(tracker.names or inputs or ()), ignore, sheet, encoding)
+    stream, trace = stream_rows(str(table), target, note, **reading), Trace()
     told, interrupted, next_save = stream.notes, False, time.monotonic() + _CHECKPOINT_SECONDS
     note(*told)
     try:

@@ -12,12 +12,13 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, check_random_state, check_X_y, validate_data
 
-from .. import progress
-from ..checks import finite_table, is_mixed_frame, positive_number, real_numbers
+from .. import frames, progress
+from ..checks import column_names, default_names, finite_table, positive_number, refuse_lossy
+from ..dates import DateName, is_date, scale_of
 from ..fitting import fit
-from ..formula import Formula
+from ..formula import Formula, inputs
 from ..operators import Operator
 from ..result import Result
 
@@ -30,16 +31,22 @@ _T = TypeVar("_T")
 
 
 def all_or_nothing(method: Callable[_P, _T]) -> Callable[_P, _T]:
-    """A fit that fails leaves the estimator as it was. Otherwise new columns' names could go with an old formula."""
+    """A fit that fails leaves the estimator as it was. Otherwise new columns' names could go with an old formula.
+
+    After Ctrl-C it is fitted with the best so far, and raises the interrupt, so that no loop scores it as whole.
+    """
 
     @wraps(method)
     def guarded(*args: _P.args, **kwargs: _P.kwargs) -> _T:
         before = dict(vars(args[0]))
         try:
-            return method(*args, **kwargs)
+            fitted = method(*args, **kwargs)
         except BaseException:
             args[0].__dict__ = before
             raise
+        if any(result.stop_reason == "interrupted" for result in vars(args[0])["results_"]):
+            raise KeyboardInterrupt
+        return fitted
 
     return guarded
 
@@ -59,25 +66,39 @@ class SymbolicEstimator(BaseEstimator):
     units: Mapping[str, Any] | None = None
     costs: Mapping[str, float] | None = None
     bans: Mapping[str, Any] | None = None
-    n_jobs: int | None = 1
+    n_jobs: int | None = None
     random_state: Any = None
     warm_start: bool = False
     verbose: int = 0
 
-    def _validated(self, X: Any, *y: Any, **options: Any) -> Any:
-        """scikit-learn's checks of the input. If a frame is refused for a column's values, the error names it."""
-        if is_mixed_frame(X):  # scikit-learn would take some dates for numbers
-            real_numbers("X", X)
-        try:
-            return validate_data(self, X, *y, **options)
-        except ValueError:
-            if hasattr(X, "columns") and list(X.columns) == list(getattr(self, "feature_names_in_", X.columns)):
-                finite_table(X)
-            raise
+    def _validated(self, X: Any, *y: Any, reset: bool = True, **options: Any) -> Any:
+        """scikit-learn's checks of the input, after those of ``sngp.fit`` for what scikit-learn would lose."""
+        for name, values in zip("Xy", (X, *y), strict=False):
+            refuse_lossy(name, values)
+        table = frames.labelled(X)
+        if table is None and not _may_hold_dates(X):
+            checked = validate_data(self, X, *y, reset=reset, **options)
+            self._names: tuple[str, ...] = default_names(self.n_features_in_) if reset else self._names
+            return checked
+        validate_data(self, X, *y, reset=reset, skip_check_array=True)
+        if not reset:  # scikit-learn has seen to it that the order is that of the fit
+            columns = map(table.column, table.labels) if table else np.transpose(X)
+            numbers = inputs.table(dict(zip(map(str, self._names), columns, strict=True)), self._names)
+            X = dict(zip(self._names, numbers.T, strict=True))
+        rows = finite_table(X)
+        self._names = column_names(X, rows.shape[1]) if reset else self._names
+        return check_X_y(rows, *y, estimator=self, **options) if y else rows
 
     def _search(self, X: np.ndarray, targets: Sequence[np.ndarray], **options: Any) -> None:
         """Set ``results_``, a result for each target. They share max_time, and Ctrl-C ends them all."""
-        options = {"names": getattr(self, "feature_names_in_", None)} | _given(self.get_params(deep=False) | options)
+        if (names := options.get("names")) is not None:
+            names = column_names(X, X.shape[1], names)
+            scales = map(scale_of, self._names)
+            self._names = tuple(
+                DateName(name, scale) if scale else name for name, scale in zip(names, scales, strict=True)
+            )
+        options = _given(self.get_params(deep=False) | options) | {"names": self._names, "n_jobs": self.n_jobs}
+        options["random_state"] = self._random_state()
         del options["warm_start"], options["verbose"]
         deadline = None if self.max_time is None else time.perf_counter() + positive_number("max_time", self.max_time)
         earlier = getattr(self, "results_", []) if self.warm_start else []
@@ -94,6 +115,10 @@ class SymbolicEstimator(BaseEstimator):
             if self.verbose:
                 print(results[-1], file=sys.stderr)
         self.results_ = results
+
+    def _random_state(self) -> Any:
+        """As in scikit-learn, None stands for NumPy's global generator."""
+        return check_random_state(None) if self.random_state is None else self.random_state
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "results_")
@@ -139,6 +164,13 @@ class SymbolicEstimator(BaseEstimator):
     def latex(self, index: Index = None) -> str | list[str]:
         """The pick, or the formula at this index of ``equations_``, as LaTeX."""
         return self._each(lambda result, place: result.formula_at(place).latex(), index)
+
+
+def _may_hold_dates(X: Any) -> bool:
+    """Whether the first row of an array or a list has one."""
+    if isinstance(X, np.ndarray):
+        return X.ndim == 2 and X.dtype.kind in "mMOUT" and any(map(is_date, X[:1].flat))
+    return isinstance(X, list) and any(isinstance(row, list | tuple) and any(map(is_date, row)) for row in X[:1])
 
 
 def _given(options: dict[str, Any]) -> dict[str, Any]:

@@ -6,8 +6,10 @@ Columns go by position. Their names appear only in line comments, quoted and esc
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from datetime import datetime, time
 from itertools import accumulate
 
+from ..dates import MIDNIGHT, UNITS, TimeScale, scale_of
 from ..nodes import Apply, Constant, Node
 from .graph import builtin, columns, line_breaks
 from .writer import Term, Writer
@@ -82,7 +84,7 @@ def python(nodes: Sequence[Node], names: Sequence[str]) -> str:
     definitions, result = writer.statements()
     body = [
         "X = xp.asarray(X, dtype=xp.float64)",
-        *(f"x{column} = X[:, {column}]  # {names[column]!r}" for column in columns(nodes)),
+        *(f"x{column} = X[:, {column}]  # {_described(names[column])}" for column in columns(nodes)),
         *(f"{name} = {value}" for name, value in definitions),
         f"return {writer.array(result) if writer.numbers[-1] else result}",
     ]
@@ -91,7 +93,7 @@ def python(nodes: Sequence[Node], names: Sequence[str]) -> str:
 
 def c(nodes: Sequence[Node], names: Sequence[str]) -> str:
     definitions, result = _C(nodes, names).statements()
-    inputs = [f"const double x{column} = x[{column}];  // {names[column]!r}" for column in columns(nodes)]
+    inputs = [f"const double x{column} = x[{column}];  // {_described(names[column])}" for column in columns(nodes)]
     body = [
         *(inputs or ["(void)x;"]),
         *(f"const double {name} = {value};" for name, value in definitions),
@@ -101,13 +103,34 @@ def c(nodes: Sequence[Node], names: Sequence[str]) -> str:
 
 
 def spreadsheet(nodes: Sequence[Node], names: Sequence[str], cells: Mapping[str, str]) -> str:
-    if unknown := set(cells).difference(names):
-        raise ValueError(f"cells names {min(unknown)!r}, which is not a column of the formula")
-    references = [cells.get(name) or f"{_letters(column)}2" for column, name in enumerate(names)]
-    _, result = _Spreadsheet(nodes, references).lines()
+    places = references(names, cells)
+    _, result = _Spreadsheet(nodes, list(map(_counted, places, map(scale_of, names)))).lines()
     if max(accumulate((character == "(") - (character == ")") for character in result)) > MAX_CELL_NESTING:
         raise ValueError(f"cannot export to spreadsheet: a cell nests at most {MAX_CELL_NESTING} levels")
     return "=" + result
+
+
+def _described(name: str) -> str:
+    return f"{name!r}, in {scale}" if (scale := scale_of(name)) else repr(name)
+
+
+def _counted(cell: str, scale: TimeScale | None) -> str:
+    """A spreadsheet counts dates and times in days."""
+    if scale is None:
+        return cell
+    if scale.origin != MIDNIGHT:
+        origin = datetime.fromisoformat(scale.origin)
+        clock = f"-TIME({origin.hour},{origin.minute},{origin.second})" if origin.time() != time() else ""
+        cell = f"({cell}-DATE({origin.year},{origin.month},{origin.day}){clock})"
+    days = UNITS[scale.unit][0] / UNITS["days"][0]
+    return cell if days == 1 else f"({cell}/{days:g})" if days > 1 else f"({cell}*{1 / days:.0f})"
+
+
+def references(names: Sequence[str], cells: Mapping[str, str]) -> list[str]:
+    """The cell of each column."""
+    if unknown := set(cells).difference(names):
+        raise ValueError(f"cells names {min(unknown)!r}, which is not a column of the formula")
+    return [cells.get(name) or f"{_letters(column)}2" for column, name in enumerate(names)]
 
 
 def _letters(column: int) -> str:

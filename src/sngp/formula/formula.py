@@ -15,6 +15,7 @@ import numpy as np
 from .. import storage
 from .._program import Program
 from ..checks import distinct_names, one_of, whole_number
+from ..dates import TimeScale, scales
 from ..nodes import Constant, Node, Variable
 from ..operators import Operator, resolve
 from . import code, graph, inputs, parser, records, symbolic, text
@@ -66,6 +67,11 @@ class Formula:
         return tuple(self.names[column] for column in self._columns)
 
     @property
+    def dates(self) -> dict[str, TimeScale]:
+        """For each column of dates or times, the origin and the unit in which the formula counts them."""
+        return scales(self.names)
+
+    @property
     def constants(self) -> tuple[float, ...]:
         """The values of the free constants, in the order of the nodes."""
         return tuple(graph.free_constants(self.nodes).values())
@@ -93,7 +99,8 @@ class Formula:
     def predict(self, X: Any) -> NDArray[np.float64]:
         """The formula's value for each row of an array, a list, a data frame or a dict of columns.
 
-        Frames and dicts are matched by name. Outside the formula's domain the value is NaN, with a RuntimeWarning.
+        Frames and dicts are matched by name, and dates are counted as ``dates`` says. Outside the formula's domain the
+        value is NaN, with a RuntimeWarning.
         """
         if type(X) is np.ndarray and X.dtype is _FLOAT64 and X.ndim == 2 and X.shape[1] == len(self.names):
             y, finite = self._program.checked(X)
@@ -175,7 +182,7 @@ class Formula:
 
     @cached_property
     def _identity(self) -> Hashable:
-        return self.names, tuple(map(graph.identity, self.nodes))
+        return self.names, tuple(self.dates.items()), tuple(map(graph.identity, self.nodes))
 
     def __eq__(self, other: object) -> bool:
         return self._identity == other._identity if isinstance(other, Formula) else NotImplemented

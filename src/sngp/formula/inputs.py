@@ -2,58 +2,82 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .. import dates, frames
 from ..checks import default_names, real_numbers
 
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+
     from numpy.typing import NDArray
 
 _BLOCK_ROWS = 16384
 
 
-def select(X: Any, names: tuple[str, ...], used: Sequence[int]) -> tuple[dict[str, NDArray[Any]], int]:
-    """The used columns by name, unconverted, and the number of rows."""
-    if isinstance(X, Mapping) or hasattr(X, "columns"):
-        return _by_name(X, names, used)
-    table = _array(X)
-    if table.ndim == 1 and len(names) <= 1:
-        table = table[:, None]
-    if table.ndim != 2 or (names and table.shape[1] != len(names)):
-        raise ValueError(f"X must have shape (rows, {len(names)}), not {table.shape}")
-    return {names[column]: table[:, column] for column in used}, len(table)
+def select(X: Any, names: Sequence[str], used: Sequence[int]) -> tuple[dict[str, NDArray[Any]], int]:
+    """The used columns by name, and the number of rows. Dates are counted; all else is unconverted.
+
+    Labelled columns are matched by name, and others by position. In an array, a column of dates may be counted already.
+    """
+    if (given := frames.labelled(X)) is not None:
+        return _by_name(given, tuple(names), used)
+    array = frames.as_array("X", X)
+    if array.ndim == 1 and len(names) <= 1:
+        array = array[:, None]
+    if array.ndim != 2 or (names and array.shape[1] != len(names)):
+        raise ValueError(f"X must have shape (rows, {len(names)}), not {array.shape}")
+    return {names[j]: _counted(names[j], array[:, j], may_be_counted=True) for j in used}, len(array)
 
 
-def _array(values: Any) -> NDArray[Any]:
-    """What is masked counts as missing."""
-    return np.ma.filled(values.astype(float), np.nan) if isinstance(values, np.ma.MaskedArray) else np.asarray(values)
+def table(X: Any, names: Sequence[str]) -> NDArray[np.float64]:
+    """All of these columns, in their order."""
+    columns, rows = select(X, names, range(len(names)))
+    whole = np.empty((rows, len(names)))
+    for span, block in blocks(columns, rows):
+        whole[span] = block
+    return whole
 
 
-def _by_name(X: Any, names: tuple[str, ...], used: Sequence[int]) -> tuple[dict[str, NDArray[Any]], int]:
-    keys = list(X if isinstance(X, Mapping) else X.columns)
-    labels = [str(key) for key in keys]
-    unnamed = len(keys) == len(names) and set(labels).isdisjoint(names) and names == default_names(len(names))
-    if unnamed and not isinstance(X, Mapping):  # fitted on an array, so only the order can match
-        labels = list(names)
+def _by_name(X: frames.Labelled, names: tuple[str, ...], used: Sequence[int]) -> tuple[dict[str, NDArray[Any]], int]:
+    keys = {str(key): key for key in X.labels}
+    if len(keys) < len(X.labels):
+        raise ValueError(f"two columns are named {next(str(key) for key in X.labels if keys[str(key)] != key)!r}")
+    unnamed = len(keys) == len(names) and keys.keys().isdisjoint(names) and names == default_names(len(names))
+    if unnamed and X.rows is not None:  # fitted on an array, so only the order can match
+        keys = dict(zip(names, X.labels, strict=True))
     wanted = [names[column] for column in used]
-    if missing := [name for name in wanted if name not in labels]:
+    if missing := [name for name in wanted if name not in keys]:
         raise ValueError(f"X has no column {', '.join(map(repr, missing))}")
-    found = {name: _array(X[keys[labels.index(name)]]) for name in wanted}
-    for name, column in found.items():
-        if labels.count(name) > 1:
-            raise ValueError(f"X has more than one column {name!r}")
+    found = {}
+    for name in wanted:
+        column = frames.as_array(f"column {name!r}", X.column(keys[name]))
         if column.ndim > 1:
             raise ValueError(f"column {name!r} must be one-dimensional, not of shape {column.shape}")
-    if not isinstance(X, Mapping):
-        return found, len(X)
+        found[name] = _counted(name, column, may_be_counted=dates.scale_of(keys[name]) == dates.scale_of(name))
+    if X.rows is not None:
+        return found, X.rows
     lengths = {len(column) for column in found.values() if column.ndim}
     if len(lengths) > 1:
         raise ValueError(f"the columns of X differ in length: {sorted(lengths)}")
-    rows = lengths.pop() if lengths else max((np.size(X[key]) for key in keys), default=1)
+    rows = lengths.pop() if lengths else max((np.size(X.column(key)) for key in X.labels), default=1)
     return {name: np.broadcast_to(column, rows) for name, column in found.items()}, rows
+
+
+def _counted(name: str, column: NDArray[Any], may_be_counted: bool) -> NDArray[Any]:
+    """A column of dates on the scale that its name carries. Any other column is left as it is."""
+    if (scale := dates.scale_of(name)) is None:
+        return column
+    if (moments := frames.moments(name, column)) is None:
+        if may_be_counted:
+            return column
+        numbers = real_numbers(f"column {name!r}", column).astype(float).ravel()
+        if (moments := dates.from_numbers(numbers, name, known=True)) is None:
+            raise ValueError(f"column {name!r} must hold dates or times, as it did in the fit")
+    return scale.numbers(moments, name).reshape(column.shape)
 
 
 def blocks(columns: Mapping[str, NDArray[Any]], rows: int) -> Iterator[tuple[slice, NDArray[np.float64]]]:

@@ -5,19 +5,20 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from ..dates import decode_names, encode_names
 from ..nodes import Apply, Constant, Node, Variable
 from ..operators import OPERATORS
 from .graph import builtin
 
 
 def encode(nodes: Sequence[Node], names: Sequence[str]) -> dict[str, Any]:
-    return {"names": list(names), "nodes": [_record(node) for node in nodes]}
+    return encode_names(names) | {"nodes": [_record(node) for node in nodes]}
 
 
 def decode(payload: object) -> tuple[list[Node], list[str]]:
     match payload:
-        case {"names": list(names), "nodes": list(records)}:
-            return [_node(position, record) for position, record in enumerate(records)], names
+        case {"names": list(), "nodes": list(records)}:
+            return [_node(position, record) for position, record in enumerate(records)], decode_names(payload)
     raise ValueError("it needs a list of names and a list of nodes")
 
 

@@ -14,6 +14,7 @@ import numpy as np
 from ..extras import require
 from .columns import column_of
 
+_PURE = ("rad", "count")  # base units in Pint, and pure numbers in the SI
 _MAX_LENGTH, _MAX_POWER = 100, 100
 # Pint evaluates the numbers in a text. These pieces allow no number but a 1, or one small exponent at a time.
 _POWER = r"(?:\*\*|\^)\s*+(?:-?\d\d?(?:\.\d{1,6})?|\(-?\d\d?(?:\.\d{1,6}|/[1-9]\d?)?\))|⁻?[⁰¹²³⁴-⁹]{1,2}"
@@ -77,8 +78,10 @@ def _read(name: str, unit: Any) -> tuple[dict[str, float], float, dict[str, floa
         own = _exponents(unit)
         if not all(abs(power) <= _MAX_POWER for power in own.values()):
             raise ValueError(f"its powers must lie within ±{_MAX_POWER}")
+        if any(unit._REGISTRY._units[key].is_logarithmic for key, _ in (1 * unit).unit_items()):
+            raise ValueError("it is logarithmic; convert the column to a linear unit, or give '1' for a pure number")
         size, base = (1 * unit)._REGISTRY.get_base_units(unit, check_nonmult=False)
-        return {key: power for key, power in _exponents(base).items() if key != "rad"}, math.log(size), own
+        return {key: power for key, power in _exponents(base).items() if key not in _PURE}, math.log(size), own
     except Exception as error:  # Pint's parser raises many kinds
         raise ValueError(f"cannot read the unit of {name!r}: {error or 'it is malformed'}") from None
 

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ..checks import one_of
-from ..extras import require
 from . import plots, statistics, tables
 from .published import Measures
 from .trial import Trial
@@ -103,7 +102,9 @@ class Study:
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each run, with its formula as text."""
-        return require("pandas", "frames").DataFrame(self._runs(), columns=_RUN_COLUMNS)
+        import pandas
+
+        return pandas.DataFrame(self._runs(), columns=_RUN_COLUMNS)
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
         """Write a row for each run, with its formula as text."""

@@ -1,81 +1,147 @@
-"""Turn the rows below the header into blocks of numbers. What `bulk` leaves is read cell by cell."""
+"""Turn the rows below the header into blocks of numbers: with Arrow where they are plain, and else cell by cell."""
 
+import io
 import math
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .bulk import Bulk, Parsed
-from .cells import SWAP_MARKS, is_ambiguous, is_number, number
-from .layout import ASIDE, Layout, excerpt, filled, skip
+from ..dates import is_date
+from .cells import TRUTHS, is_ambiguous, is_number, number
+from .layout import COMMENT, DATES, TAG, Layout, excerpt, filled, skip
 from .report import Report, quote
 from .text import Lines, Row, split
+from .totals import STATISTIC_LABEL, SUM_LABEL
 
-#: Stands for the line number of a row that only holds a place: an empty row of cells, or a remark in the table.
-GAP = 0
+#: So few characters do not repay a call of Arrow, or its import.
+SHORT_TEXT = 8000
 _RULE = re.compile(r"[-=:+]{5,}")
+_MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "?", "-", "."]
+_LABEL = re.compile(f"{SUM_LABEL.pattern}|{STATISTIC_LABEL.pattern.removeprefix('(?i)')}")
 
 
 class Block(NamedTuple):
-    lines: NDArray[np.int64]
+    #: Negative for a row that only holds a place: an empty row of cells, or a remark in the table.
+    lines: np.ndarray
     #: A column for each of the layout's `marks`, with NaN where a cell is missing.
-    values: NDArray[np.float64]
+    values: np.ndarray
+    #: The text of the columns that the reader is asked to keep.
+    cells: np.ndarray
+    #: By line, the labels that a total might have.
+    labels: dict[int, str]
+
+    def take(self, rows: np.ndarray | slice) -> "Block":
+        return Block(self.lines[rows], self.values[rows], self.cells[rows], self.labels)
 
 
 class Body:
     """Reads the rows of one table in order, and reports what it passes over."""
 
-    def __init__(self, layout: Layout, delimiter: str, report: Report) -> None:
-        self.layout, self.delimiter, self.report = layout, delimiter, report
-        #: The columns whose unreadable cells are reported.
-        self.watched = set(layout.marks)
+    def __init__(self, layout: Layout, delimiter: str, report: Report, kept: list[int], watched: set[int]) -> None:
+        """Blocks hold the text of the `kept` columns. Unreadable cells are reported in the `watched` ones."""
+        self.layout, self.delimiter, self.report, self.kept, self.watched = layout, delimiter, report, kept, watched
         self._line_after_blank = 0
         self._second_header: Row | None = None
 
-    def from_text(self, start: str, rest: Lines, size: int) -> Iterator[Block]:
-        """Blocks of about `size` characters. `start` begins at the layout's first line of data."""
-        bulk, first = Bulk(self.layout, self.delimiter), self.layout.start
-        for text in rest.blocks(start, size):
-            block, first = self._merge(bulk.parse(text), text, first, rest)
-            yield block
-
-    def _merge(self, parsed: Parsed, text: str, first: int, rest: Lines) -> tuple[Block, int]:
-        """The plain lines with the others among them, and the next line. A quoted cell may run on into `rest`."""
-        values, keep, blank = parsed
-        count = len(values)
-        lines = np.arange(first, first + count)
-        if self._second_header:
-            keep[:] = False
-        if keep.all():
-            return Block(lines, values), first + count
-        odd = ~keep
-        odd[:-1] &= ~(blank[:-1] & keep[1:])  # a blank line means nothing to a plain one below it
-        written, done = text.split("\n"), 0
-        for start in np.flatnonzero(odd).tolist():
-            if start < done:
+    def from_text(self, lines: Lines, size: int) -> Iterator[Block]:
+        """Blocks of up to about `size` characters. One that is not plain is halved, until it is plain or short."""
+        first, step = self.layout.start, size
+        while text := lines.read(step):
+            if min(step, len(text)) <= SHORT_TEXT:
+                rows, end = [], first + text.count("\n", 0, -1) + 1
+                for row, after in split(chain(io.StringIO(text), lines), self.delimiter, first):
+                    rows.append(row)
+                    if after >= end:  # a quoted cell may have run on
+                        break
+                yield self.from_rows(rows)
+                first = after
+            elif read := self._from_plain(text, first):
+                yield read[0]
+                first += read[1]
+            else:
+                lines.unread(text)
+                step = min(step, len(text)) // 2
                 continue
-            onwards = chain((written[i] + "\n" for i in range(start, count)), rest)
-            for row, after in split(onwards, self.delimiter, first + start):
-                here, done = row.line - first, after - first
-                keep[here:done] = False
-                if read := self._read(row):
-                    keep[here] = True
-                    lines[here], values[here] = read
-                if done >= count or not (odd[done] or self._second_header):
-                    break
-        return Block(lines[keep], values[keep]), first + max(count, done)
+            step = min(2 * step, size)
+
+    def _from_plain(self, text: str, first: int) -> tuple[Block, int] | None:
+        """The block and the number of its lines, if each is a whole row whose numbers need no more than `float`."""
+        import pyarrow as arrow
+        from pyarrow import csv
+
+        layout, marks, names = (
+            self.layout,
+            set(self.layout.marks.values()),
+            list(map(str, range(len(self.layout.names)))),
+        )
+        if not marks or not (marks == {","} or marks <= {".", ""}) or self._second_header:
+            return None
+        if any(f"\n{self.delimiter.join(cells)}\n" in f"\n{text}" for cells in layout.headings if not cells[0]):
+            return None  # pandas' header of numbers
+        if self.delimiter == " ":
+            text = "".join(" ".join(line.split()) + "\n" for line in text.removesuffix("\n").split("\n"))
+        data, quoted = text.encode(), '"' in text
+
+        def parsed(types: dict[int, Any]) -> Any:
+            reading = csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names)
+            parsing = csv.ParseOptions(delimiter=self.delimiter, quote_char=quoted and '"', ignore_empty_lines=False)
+            converting = csv.ConvertOptions(null_values=_MISSING, decimal_point="," if "," in marks else ".")
+            converting.column_types = {names[j]: kind for j, kind in types.items()}
+            converting.include_columns = [names[j] for j in types]
+            return csv.read_csv(arrow.BufferReader(data), reading, parsing, converting).combine_chunks().to_batches()[0]
+
+        words = {j: arrow.dictionary("int32", "string") for j, reason in layout.unread.items() if reason != DATES}
+        try:
+            table = parsed(dict.fromkeys(layout.marks, arrow.float64()) | dict.fromkeys(layout.truths, "bool") | words)
+        except arrow.ArrowInvalid:
+            return None
+        if quoted and (len(table) <= text.count("\n", 0, -1) or text.count('"') % 2):  # a cell spans lines
+            return None
+        numbers = table.select(range(len(layout.marks)))
+        numbers = (
+            numbers.cast(arrow.schema(dict.fromkeys(numbers.schema.names, "double"))) if layout.truths else numbers
+        )
+        values = np.require(numbers.to_tensor(null_to_nan=True).to_numpy(), requirements="W")
+        cells = np.empty((len(table), len(self.kept)), object)
+        for k, column in enumerate(parsed(dict.fromkeys(self.kept, "string")).columns if self.kept else ()):
+            cells[:, k] = list(map(str.strip, column.to_pylist()))
+        block = Block(np.arange(first, first + len(table)), values, cells, {})
+
+        # Rows without a number, with an infinity or with a telling label need a closer look.
+        odd: np.ndarray = np.zeros(len(table), bool)
+        odd[np.flatnonzero(~np.isfinite(values)) // len(layout.marks)] = True
+        suspects = np.flatnonzero(odd)
+        odd[suspects] = np.isnan(values[suspects]).all(axis=1) | np.isinf(values[suspects]).any(axis=1)
+        for column in table.columns[len(layout.marks) :]:
+            from pyarrow.compute import match_substring_regex
+
+            telling = match_substring_regex(column.dictionary, _LABEL.pattern + r"|^\s*(#\W|#$|%|//|```)")
+            odd |= np.from_dlpack(telling.cast("int8"))[np.from_dlpack(column.indices)] > 0
+        if odd.any():
+            ends = np.concatenate([[0], np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")) + 1, [len(data)]])
+            lines = {first + i: data[ends[i] : ends[i + 1]].decode() for i in np.flatnonzero(odd).tolist()}
+            others = self.from_rows(row for at, line in lines.items() for row, _ in split([line], self.delimiter, at))
+            rows = abs(others.lines) - first
+            block.lines[rows], values[rows], cells[rows], odd[rows] = others.lines, others.values, others.cells, False
+            block = block.take(~odd if odd.any() else slice(None))._replace(labels=others.labels)
+        return block, len(table)
 
     def from_rows(self, rows: Iterable[Row]) -> Block:
-        lines, values = [], []
+        lines, values, cells, labels = [], [], [], {}
         for row in rows:
             if read := self._read(row):
+                written = row.cells + [""] * (len(self.layout.names) - len(row.cells))
                 lines.append(read[0])
                 values.append(read[1])
-        return Block(np.array(lines, np.int64), np.array(values, np.float64).reshape(-1, len(self.layout.marks)))
+                cells.append([written[j] for j in self.kept])
+                unread = [j for j, value in zip(self.layout.marks, read[1], strict=True) if value != value]
+                if _LABEL.search(label := " ".join([written[j] for j in (*self.layout.unread, *unread)])):
+                    labels[row.line] = label
+        numbers = np.array(values, float).reshape(len(lines), len(self.layout.marks))
+        return Block(np.array(lines, int), numbers, np.array(cells, object).reshape(len(lines), len(self.kept)), labels)
 
     def _read(self, row: Row) -> tuple[int, list[float]] | None:
         """The row's line and values, or None if it takes no place in the table."""
@@ -83,19 +149,29 @@ class Body:
         nothing = [math.nan] * len(marks)
         if not any(cells):
             self._line_after_blank = row.line + 1
-            return (GAP if width > 1 else row.line, nothing) if len(cells) >= width else None
-        if ASIDE.match(cells[0]) or cells in self.layout.headings or _RULE.fullmatch("".join(cells)):
+            place = -row.line if width > 1 or not cells else row.line
+            return (place, nothing) if len(cells) >= width or (width == 1 and not self.layout.double_spaced) else None
+        has_values = any(map(is_number, cells)) or any(is_date(cell) or cell.lower() in TRUTHS for cell in cells)
+        labelled = TAG.match(cells[0]) and 0 not in marks and has_values
+        if (
+            (COMMENT.match(cells[0]) and not labelled)
+            or cells in self.layout.headings
+            or _RULE.fullmatch("".join(cells))
+        ):
             skip(row, self.report)
             return None
-        if any(map(is_number, cells)):
-            self._refuse_second_table()
-        elif row.line == self._line_after_blank and len({cell for cell in cells if number(cell) is None}) > 1:
-            self._second_header = row
-            skip(row, self.report)
-            return GAP, nothing
-        elif len(cells) < width or (width > 1 and filled(cells) == 1 and 0 in marks):
-            skip(row, self.report)
-            return GAP, nothing
+        if has_values and (header := self._second_header):
+            raise ValueError(
+                f"line {header.line}, {excerpt(header)}, seems to start a second table; "
+                "give each table its own file or sheet, or delete that line"
+            )
+        if not has_values:
+            words = {cell for cell in cells if number(cell) is None and cell[0].isalpha()}
+            if len(words) > 1 and (row.line == self._line_after_blank or len(words) >= width):
+                self._second_header = row
+            if self._second_header or len(cells) < width or (width > 1 and filled(cells) == 1 and 0 in marks):
+                skip(row, self.report)
+                return -row.line, nothing
         if len(cells) != width:
             if filled(cells) > width or self.delimiter == " ":
                 self.report.unreadable.add(f"line {row.line} has {len(cells)} cells, not {width}")
@@ -103,26 +179,17 @@ class Body:
             cells = cells + [""] * (width - len(cells))
         return row.line, [self._value(cells[j], j, mark, row.line) for j, mark in marks.items()]
 
-    def _refuse_second_table(self) -> None:
-        if row := self._second_header:
-            raise ValueError(
-                f"line {row.line}, {excerpt(row)}, seems to start a second table; "
-                "give each table its own file or sheet, or delete that line"
-            )
-
     def _value(self, cell: str, column: int, mark: str, line: int) -> float:
-        try:  # as `bulk` reads it, except that Python would take 1_2 for 12
-            if "_" not in cell and not math.isinf(plain := float(cell.translate(SWAP_MARKS) if mark == "," else cell)):
+        try:  # as Arrow reads it, except that Python would take 1_2 for 12
+            if "_" not in cell and mark in (".", "") and not math.isinf(plain := float(cell)):
                 return plain
         except ValueError:
             pass
-        value = number(cell, mark or ".")
-        if column in self.watched and (value is None or (not mark and is_ambiguous(cell, ","))):
+        value = number(cell, "," if mark == "," else ".")
+        if value is None or (mark not in (".", ",") and is_ambiguous(cell)):
             place = f"line {line}, column {quote(self.layout.names[column])}: {quote(cell)}"
             if value is not None:
-                raise ValueError(
-                    f"{place} could mean {value:g} or {number(cell, ','):g}; "
-                    "save the numbers with a decimal point and without thousands separators"
-                )
-            self.report.unreadable.add(f"{place} is not a number")
+                self.layout.doubts.setdefault(column, f"{place} could mean {value:g} or {number(cell, ','):g}")
+            elif column in self.watched:
+                self.report.unreadable.add(f"{place} is not a number")
         return math.nan if value is None else value

@@ -5,13 +5,14 @@ import re
 from collections.abc import Iterable
 
 MISSING = re.compile(r"|[-+]?nan|na|n/a|#n/a|<na>|n\.a\.|null|none|missing|\\n|[?.]|[-\u2013\u2014]+", re.IGNORECASE)
-SWAP_MARKS = str.maketrans(".,", ",.")
+TRUTHS = {"true": 1.0, "false": 0.0, "wahr": 1.0, "falsch": 0.0, "vrai": 1.0, "faux": 0.0}
 
 #: 1.234 and 1,234, whose value depends on the decimal mark. Every other number can be read on its own.
 _AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 #: Most cells. Seeing that at once halves the time taken to find the layout of a wide table.
 _SIMPLE = re.compile(r"-?[0-9]{1,99}(?:[.,][0-9]+)?")
 _PLAIN = str.maketrans("\u2212\u2013\uff0d\uff0e\xa0\u202f\u2009'\u2019dD", "---.     ee", "$€£¥")
+_ONES = str.maketrans("23456789", "11111111")
 #: By decimal mark: plain digits with an optional exponent, or digits in groups.
 _FORMS = {
     ".": re.compile(r"[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?|[1-9]\d?\d?(?:,\d\d)*(?:[, ]\d{3})+(?:\.\d*)?)"),
@@ -40,22 +41,22 @@ def number(cell: str, mark: str = ".") -> float | None:
         if _FORMS[decimal].fullmatch(text):
             value = float(text.replace(group, "").replace(" ", "").replace(",", ".")) / divisor
             return value if math.isfinite(value) else None
-    return None
+    return TRUTHS.get(cell.lower())
 
 
 def is_number(cell: str) -> bool:
-    return bool(_SIMPLE.fullmatch(cell)) or ((value := number(cell)) is not None and not math.isnan(value))
+    """True and false are read as numbers, but are not written as such: they may be names."""
+    if _SIMPLE.fullmatch(cell):
+        return True
+    return (value := number(cell)) is not None and not math.isnan(value) and cell.lower() not in TRUTHS
 
 
-def is_ambiguous(cell: str, mark: str) -> bool:
-    return mark in cell and _AMBIGUOUS.fullmatch(_bare(cell)[0]) is not None
+def is_ambiguous(cell: str) -> bool:
+    return _AMBIGUOUS.fullmatch(_bare(cell)[0]) is not None
 
 
 def marks_shown(cells: Iterable[str]) -> set[str]:
     """The decimal marks that these cells prove: 0,5 and 1.234,5 and 1.234.567 each prove a comma."""
-    shown = set()
-    for text, _ in map(_bare, cells):
-        fits = [mark for mark, form in _FORMS.items() if form.fullmatch(text)]
-        if len(fits) == 1 and "e" not in text:  # a workbook's own numbers have an exponent, and prove nothing
-            shown.add(fits[0])
-    return shown
+    shapes = set("\n".join(cells).translate(_ONES).split("\n"))  # far fewer than the cells
+    fits = ([mark for mark, form in _FORMS.items() if form.fullmatch(text)] for text, _ in map(_bare, shapes))
+    return {marks[0] for marks in fits if len(marks) == 1}

@@ -2,78 +2,115 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .layout import Layout
+from ..dates import from_numbers
+from .layout import DATES, Layout
 from .report import Report, listing, quote
 
-_IDENTIFIER = re.compile(r"#|unnamed: \d+|__index_level_\d+__|(?:.*[ _])?id|row(?:[ _]?(?:no|num|number|names?))?\.?")
+_IDENTIFIER = re.compile(r"#|unnamed: \d+|(?:.*[ _])?id|row(?:[ _]?(?:no|num|number|names?))?\.?")
 _COUNTER = re.compile(r"(?:index|idx|no|nr|num|number|obs|observation|sample|record|run)\.?")
+_HIDDEN = "hidden in the workbook"
 
 
-def place_of(name: str, names: Sequence[str], taken: Sequence[str] = ()) -> int:
+def place_of(name: str, names: Sequence[str], taken: Collection[str] = (), kind: str = "column") -> int:
     """The column of that name, in any letter case unless another name in `taken` has it exactly."""
     wanted = unicodedata.normalize("NFC", name.strip())
     found = [j for j, other in enumerate(names) if other == wanted] or [
-        j for j, other in enumerate(names) if other.casefold() == wanted.casefold() and other not in taken
+        j for j, other in enumerate(names) if other.strip().casefold() == wanted.casefold() and other not in taken
     ]
     if not found:
-        raise ValueError(f"there is no column {quote(name)}; the columns are {listing(names)}")
+        raise ValueError(f"there is no {kind} {quote(name)}; the {kind}s are {listing(names)}")
     if len(found) > 1:
         raise ValueError(f"{quote(name)} could be {listing([names[j] for j in found])}; give the exact name")
     return found[0]
 
 
-def find(layout: Layout, name: str, taken: Sequence[str] = ()) -> int:
-    """The place of a column that holds numbers."""
-    if (column := place_of(name, layout.names, taken)) in layout.unread:
-        raise ValueError(f"column {quote(name)} does not hold numbers ({layout.unread[column]})")
+def places_of(lists: str | Sequence[str], names: Sequence[str]) -> list[int]:
+    """Each item is a name, or several with commas between them."""
+    items = [lists] if isinstance(lists, str) else lists
+    wanted = [name for item in items for name in ([item] if item in names else filter(str.strip, item.split(",")))]
+    return list(dict.fromkeys(place_of(name, names, wanted) for name in wanted))
+
+
+def readable(layout: Layout, column: int, dates: bool = True) -> int:
+    if column in layout.unread and not (dates and layout.unread[column] == DATES):
+        raise ValueError(f"column {quote(layout.names[column])} does not hold numbers ({layout.unread[column]})")
     return column
 
 
-def _empty(values: NDArray[np.float64]) -> bool:
-    return bool(np.isnan(values[:1]).all() and np.isnan(values).all())  # the first row mostly saves a pass
+class Roles(NamedTuple):
+    """Columns by their places in the file. None leaves the choice to `chosen`."""
+
+    inputs: list[int] | None
+    target: int | None
+    sigma: int | None
+    ignored: list[int]
+    #: Inputs besides the default ones.
+    mentioned: list[int]
+
+    @classmethod
+    def named(
+        cls,
+        layout: Layout,
+        inputs: Sequence[str] | None,
+        ignore: Sequence[str],
+        mentioned: Collection[str],
+        *outputs: str | None,
+    ) -> "Roles":
+        """`outputs` are the target and its error bars."""
+        names = layout.names
+        target, sigma = (None if name is None else readable(layout, place_of(name, names), False) for name in outputs)
+        given = None if inputs is None else [readable(layout, j) for j in places_of(inputs, names)]
+        ignored = places_of(ignore, names)
+        used = [j for j in (*(given or ()), target, sigma, *ignored) if j is not None]
+        if twice := [names[j] for j in sorted(set(used)) if used.count(j) > 1]:
+            raise ValueError(f"column {quote(twice[0])} can be only one of input, target, error bars and ignored")
+        others = [readable(layout, j) for j, name in enumerate(names) if name in mentioned and j not in used]
+        return cls(given, target, sigma, ignored, others)
+
+    def chosen(self, layout: Layout, values: np.ndarray, report: Report) -> tuple[list[int], list[int]]:
+        """The inputs, and the target with any error bars, judged on `values`. The others go into the report."""
+        names, numeric = layout.names, dict(zip(layout.marks, values.T, strict=True))
+        reasons = layout.unread | {j: why for j, column in numeric.items() if (why := _no_variable(layout, j, column))}
+        given = {*(self.inputs or ()), *self.mentioned, self.target, self.sigma}
+        if empty := [names[j] for j in given if j is not None and reasons.get(j) == "empty"]:
+            raise ValueError(f"column {quote(empty[0])} is empty")
+        taken = {*(self.inputs or ()), self.target, self.sigma, *self.ignored}
+        free = [j for j in range(len(names)) if j not in taken]
+        targets = [j for j in free if j in numeric and reasons.get(j) not in ("empty", DATES, _HIDDEN)]
+        target = max(targets, key=lambda j: (j not in reasons, j), default=None) if self.target is None else self.target
+        free = [j for j in free if j != target]
+        inputs = self.inputs or (
+            [j for j in free if j not in reasons or j in self.mentioned]
+            or [j for j in free if reasons[j] == DATES]
+            or [j for j in free if j in targets]
+        )
+        if target is None or not inputs:
+            others = "".join(f"; {quote(names[j])}: {reasons[j]}" for j in sorted(reasons)[:5])
+            raise ValueError(f"a fit needs two columns of numbers, an input and the target{others}")
+        left_out = [j for j in free if j in reasons and j not in inputs and (layout.labels[j] or reasons[j] != "empty")]
+        report.columns = {names[j]: reasons[j] for j in left_out if not self.inputs or reasons[j] == _HIDDEN}
+        if self.target is None and max(left_out, default=0) > target:
+            report.remarks.append(f"The target is {quote(names[target])}, the last column of numbers")
+        return inputs, [target] if self.sigma is None else [target, self.sigma]
 
 
-def _bookkeeping(layout: Layout, column: int, values: NDArray[np.float64]) -> str | None:
-    """Why a numeric column is no variable. Counting alone is not enough: t, x and n often run 0, 1, 2, ..."""
+def _no_variable(layout: Layout, column: int, values: np.ndarray) -> str | None:
+    """Why a numeric column is none. Counting alone is not enough: t, x and n often run 0, 1, 2, ..."""
     name = layout.names[column].casefold()
-    unlabelled = column == 0 and not layout.named[0] and any(layout.named)
-    if not (unlabelled or name in ("date", "datum") or _IDENTIFIER.fullmatch(name) or _COUNTER.fullmatch(name)):
+    if np.isnan(values[:1]).all() and np.isnan(values).all():  # the first row mostly saves a pass
+        return "empty"
+    if column in layout.hidden:
+        return _HIDDEN
+    if from_numbers(values, name) is not None:
+        return DATES
+    unlabelled = column == 0 and not layout.labels[0] and any(layout.labels)
+    if not (unlabelled or _IDENTIFIER.fullmatch(name) or _COUNTER.fullmatch(name)):
         return None
     values = values[~np.isnan(values)]
-    if (values % 1).any():
-        return None
-    if name in ("date", "datum"):
-        return "dates or times"
-    if _COUNTER.fullmatch(name):
-        return "row numbers" if (np.diff(values) == 1).all() else None
-    return "row numbers" if len(np.unique(values)) == len(values) else None
-
-
-def choose(layout: Layout, values: NDArray[np.float64], target: str | None, report: Report) -> tuple[list[int], int]:
-    """The inputs and the target, judged on `values`. The other columns go into the report."""
-    numeric = dict(zip(layout.marks, values.T, strict=True))
-    reasons = layout.unread | {j: "empty" for j, column in numeric.items() if _empty(column)}
-    usable = [j for j in numeric if j not in reasons]
-    if target is not None:
-        output = find(layout, target)
-        if output in reasons:
-            raise ValueError(f"column {quote(target)} is empty")
-    if len(usable) < 2:
-        others = "".join(f"; {quote(layout.names[j])}: {reasons[j]}" for j in sorted(reasons)[:5])
-        raise ValueError(f"a fit needs two columns of numbers, an input and the target; found {len(usable)}{others}")
-    extra = {j: reason for j in usable if (reason := _bookkeeping(layout, j, numeric[j]))}
-    if target is None:
-        output = max(usable, key=lambda j: (j not in extra, j))
-    inputs = [j for j in usable if j != output]
-    inputs = [j for j in inputs if j not in extra] or inputs
-    reasons |= {j: reason for j, reason in extra.items() if j != output and j not in inputs}
-    reasons = {j: reason for j, reason in sorted(reasons.items()) if layout.named[j] or reason != "empty"}
-    report.columns = {layout.names[j]: reason for j, reason in reasons.items()}
-    if target is None and max(reasons, default=0) > output:
-        report.remarks.append(f"The target is {quote(layout.names[output])}, the last column of numbers")
-    return inputs, output
+    numbered = (np.diff(values) == 1).all() if _COUNTER.fullmatch(name) else len(np.unique(values)) == len(values)
+    return "row numbers" if numbered and not (values % 1).any() else None

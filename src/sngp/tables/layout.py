@@ -3,40 +3,54 @@
 import re
 import unicodedata
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
 
+from ..dates import is_date
 from . import limits
-from .cells import MISSING, is_ambiguous, is_number, marks_shown, number
+from .cells import MISSING, TRUTHS, is_ambiguous, is_number, marks_shown, number
 from .report import Report, quote
 from .text import Row
 
+DATES = "dates or times"
 COMMENT = re.compile(r"#(?!n/a|[a-z/0]+[!?]$| of |$)|//|```", re.IGNORECASE)
-TOTALS = (
-    *(f"{kind}total{s}" for kind in ("", "grand ", "sub", "sub-") for s in ("", "s")),
-    *("sum", "summe", "gesamt", "mean", "average", "avg", "median", "std", "stdev", "count"),
-)
-#: The first cell of a row that is no data, whatever numbers follow.
-ASIDE = re.compile(rf"{COMMENT.pattern}|(?:{'|'.join(TOTALS)}):?$", re.IGNORECASE)
+#: Such as #1. In a column of text it is a label, and no comment.
+TAG = re.compile(r"#\w")
 _UNIT = re.compile(
     r"[(\[].*[)\]]|.*[/°%²³^$€].*|[kcmµμnMG]?(?:m|g|s|l|L|N|J|W|V|A|K|Pa|Hz|eV|mol|bar)[23]?"
-    r"|C|h|min|sec|yr|days|years|AU|deg|rad|rpm|ppm|psi|ft|in|lb|[uU]nits?"
+    r"|C|h|min|sec|yr|AU|deg|rad|rpm|ppm|psi|ft|in|lb|(?i:(?:.* )?(?:kilo|centi|milli|micro|nano|mega|giga)?"
+    r"(?:met(?:er|re)|lit(?:er|re)|gram|second|minute|hour|day|week|month|year|joule|watt|volt|amp|ampere|ohm|newton"
+    r"|pascal|kelvin|celsius|fahrenheit|hertz|mole|degree|radian|feet|inch|inche|mile|pound|ton|tonne|calorie|coulomb"
+    r"|tesla|farad|percent|dollar|euro|usd|eur|unit|unitless|dimensionless)s?(?: .*)?)"
 )
-_DATE = re.compile(r"\d+[-/.]\d+[-/.]\d+|\d+:\d\d|\d{4}-\d\d$|\d+[ -][A-Za-z]{3,9}[ -]\d+|[A-Za-z]{3,9} \d+, \d{4}")
+_THINNING = 5
+#: What an instrument writes for a value beyond its range.
+_CENSORED = re.compile(r"[<>≤≥].*|n\.?d\.?|bdl|bql|lo[dq]", re.IGNORECASE)
 
 
 @dataclass
 class Layout:
-    names: list[str]
-    #: Whether the file names each column.
-    named: list[bool]
-    #: The columns that are not read, each with the reason.
+    #: Each column's label as written, or "".
+    labels: list[str]
+    #: The columns that do not hold numbers, each with the reason.
     unread: dict[int, str]
-    #: The columns that are read, each with its decimal mark; "" if the file does not show it.
+    #: The columns of numbers, each with its decimal mark; "" if the file does not show it, and "?" if that matters.
     marks: dict[int, str]
     #: The header and units rows, which come again where files were joined.
-    headings: list[list[str]]
+    headings: list[list[str]] = field(default_factory=list)
     #: The line after the headings.
-    start: int
+    start: int = 1
+    #: Whether a blank line follows every line. Otherwise, in a single column, it is a missing cell.
+    double_spaced: bool = False
+    #: The columns of numbers that are written as true and false, and those that the workbook hides.
+    truths: set[int] = field(default_factory=set)
+    hidden: set[int] = field(default_factory=set)
+    #: For a column whose numbers have two readings, the first such cell, once it has been read.
+    doubts: dict[int, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.names = unique(self.labels)
 
 
 def filled(cells: list[str]) -> int:
@@ -52,16 +66,12 @@ def skip(row: Row, report: Report) -> None:
     report.skipped.add(f"line {row.line} {excerpt(row)}")
 
 
-def find_layout(head: list[Row], delimiter: str, report: Report) -> Layout:
+def find_layout(head: list[Row], delimiter: str, report: Report, later: Sequence[list[str]] = ()) -> Layout:
+    """`later` are rows from further down, since a sorted column may start unlike the rest."""
     rows = [row for row in head if any(row.cells)]
     limits.check(max((len(row.cells) for row in rows), default=0), limits.COLUMNS, "columns")
-    numbers_at = {
-        row.line: tuple(j for j, cell in enumerate(row.cells) if is_number(cell))
-        for row in rows
-        if not ASIDE.match(row.cells[0])
-    }
-    patterns = Counter(pattern for pattern in reversed(numbers_at.values()) if pattern)
-    if not patterns:
+    numbers_at = _places(rows, is_number) or _places(rows, lambda cell: is_date(cell) or cell.lower() in TRUTHS)
+    if not (patterns := Counter(reversed(numbers_at.values()))):
         found = f"; line {rows[-1].line} holds {excerpt(rows[-1])}" if rows else ": it is empty"
         raise ValueError(f"found no rows of numbers in the file{found}")
     typical = max(patterns, key=lambda pattern: patterns[pattern] * len(pattern))
@@ -76,24 +86,38 @@ def find_layout(head: list[Row], delimiter: str, report: Report) -> Layout:
         start = headings[-1].line + 1
     else:
         header = [""] * width
-        start = next(row.line for row in rows if numbers_at.get(row.line) and len(row.cells) >= width)
+        start = next(row.line for row in rows if row.line in numbers_at and len(row.cells) >= width)
         report.remarks.append("Found no header: the columns are named x0, x1, ...")
     for row in rows:
         if row.line < start and row not in headings[:1]:
             skip(row, report)
 
-    data = [row.cells for row in rows if row.line >= start and numbers_at.get(row.line)]
+    data = [row.cells for row in rows if row.line >= start and row.line in numbers_at]
     data = [cells for cells in data if filled(cells) <= len(header)]
-    columns = [[cells[j] for cells in data if j < len(cells)] for j in range(len(header))]
-    unread = {j: reason for j, cells in enumerate(columns) if (reason := _why_unread(cells, header[j]))}
+    data = data[:: _THINNING if len(later) > len(head) / 2 else 1]  # the head must not outvote `later`
+    data += [cells for cells in later if len(cells) == width]
+    columns = [[cells[j] for cells in data if j < len(cells) and cells[j]] for j in range(len(header))]
+    unread = {j: reason for j, cells in enumerate(columns) if (reason := why_unread(cells, header[j]))}
     numeric = {j: cells for j, cells in enumerate(columns) if j not in unread}
-    marks = _marks(numeric, delimiter, report)
-    return Layout(unique(header), list(map(bool, header)), unread, marks, [row.cells for row in headings], start)
+    start = next((row.line for row in head if row.line >= start), start)  # a heading may span lines
+    layout = Layout(header, unread, {}, [row.cells for row in headings], start)
+    layout.double_spaced = len(rows) > 2 and all(below.line > row.line + 1 for row, below in pairwise(rows))
+    layout.truths = {j for j, cells in numeric.items() if cells and cells[0].lower() in TRUTHS}
+    _find_marks(layout, numeric, delimiter, report)
+    return layout
+
+
+def _places(rows: list[Row], is_value: Callable[[str], bool]) -> dict[int, tuple[int, ...]]:
+    """For each line with values, the columns that hold them. Comments have none."""
+    top = next((row.line for row in rows if not COMMENT.match(row.cells[0])), 0)
+    rows = [row for row in rows if not COMMENT.match(row.cells[0]) or (row.line > top and TAG.match(row.cells[0]))]
+    places = {row.line: tuple(j for j, cell in enumerate(row.cells) if is_value(cell)) for row in rows}
+    return {line: columns for line, columns in places.items() if columns}
 
 
 def _labels(row: Row, delimiter: str) -> list[str]:
     """A row's cells as names: without a comment mark, and with units that a space cut off joined again."""
-    labels = [row.cells[0].lstrip("#/ ") if COMMENT.match(row.cells[0]) else row.cells[0]]
+    labels = [row.cells[0].lstrip("#/ \xa0") if COMMENT.match(row.cells[0]) else row.cells[0]]
     for cell in row.cells[1:]:
         if delimiter == " " and cell.startswith(("(", "[")) and not labels[-1].endswith((")", "]")):
             labels[-1] += " " + cell
@@ -117,11 +141,14 @@ def _headings(above: list[Row], typical: tuple[int, ...], width: int, delimiter:
         cells = [labels[j] for j in typical if j < len(labels) and labels[j]]
         words = sum(number(cell) is None for cell in cells)
         too_short = len(labels) > 1 and all(labels) and (delimiter == "," or len(labels) == width - 1)
-        return words > sum(map(is_number, cells)) and (2 * len(cells) > len(typical) or too_short)
+        row_names = typical[0] == 0 and not labels[0] and all(labels[1:])
+        return words > sum(map(is_number, cells)) and (2 * len(cells) > len(typical) - row_names or too_short)
 
     def is_units(row: Row) -> bool:
         cells = [cell for j, cell in enumerate(row.cells) if j in typical and not MISSING.fullmatch(cell)]
-        return bool(cells) and all(map(_UNIT.fullmatch, cells)) and not any(map(is_number, row.cells))
+        dashes = width > 1 and set(row.cells) - {""} == {"-"}  # as for pure numbers
+        units = 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in cells) > len(cells)
+        return dashes or (units and not any(map(is_number, row.cells)))
 
     candidates = [row for row in above if could_be_header(row)]
     if not candidates:
@@ -161,22 +188,29 @@ def unique(labels: list[str]) -> list[str]:
     return list(names)
 
 
-def _why_unread(cells: list[str], label: str) -> str | None:
-    present = [cell for cell in cells if not MISSING.fullmatch(cell)]
-    words = [cell for cell in present if not is_number(cell)]
-    if 2 * len(words) > len(present):
-        return "dates or times" if _DATE.match(words[0]) else f"text, such as {quote(words[0])}"
-    return None if label or any(cells) else "empty"
+def why_unread(cells: list[str], label: str) -> str | None:
+    words = [cell for cell in cells if not is_number(cell) and number(cell) is None and not _CENSORED.fullmatch(cell)]
+    if words and 2 * len(words) > sum(not MISSING.fullmatch(cell) for cell in cells):
+        return DATES if 2 * sum(map(is_date, words)) > len(words) else f"text, such as {quote(words[0])}"
+    return None if label or cells else "empty"
 
 
-def _marks(columns: dict[int, list[str]], delimiter: str, report: Report) -> dict[int, str]:
+def _find_marks(layout: Layout, columns: dict[int, list[str]], delimiter: str, report: Report) -> None:
     """Each column's decimal mark: the one that it proves, or else the one that the whole file proves."""
-    shown = {j: marks_shown(cells) for j, cells in columns.items()}
+    # A workbook's own numbers have a point in every country, and so prove nothing about those typed as text.
+    shown = {j: marks_shown(cells) - (set() if delimiter else {"."}) for j, cells in columns.items()}
     overall = set().union(*shown.values())
-    if not overall and delimiter == ";":  # the sign of a decimal comma, unless the only mark in sight is a point
-        example = next((cell for cells in columns.values() for cell in cells if is_ambiguous(cell, ".")), None)
-        overall = {"." if example else ","}
-        if example:
-            report.remarks.append(f"Took the point in {quote(example)} for a decimal point, not a thousands separator")
-    proven = {j: marks or overall for j, marks in shown.items()}
-    return {j: min(marks) if len(marks) == 1 else "" for j, marks in proven.items()}
+    for j, cells in columns.items():
+        proven = shown[j] or overall
+        layout.marks[j] = min(proven) if len(proven) == 1 else ""
+        if layout.marks[j] or not (example := next(filter(is_ambiguous, cells), None)):
+            continue
+        mark = "," if "," in example else "."
+        if (delimiter, mark) in ((",", "."), ("", ".")):
+            continue
+        # Three decimals in some cells and none in others is how thousands look.
+        if any(cell.lstrip("-").isdigit() for cell in cells) or (mark == "," and delimiter != ";"):
+            layout.marks[j] = "?"
+        elif delimiter == ";":
+            layout.marks[j] = mark
+            report.remarks.append(f"Took the {mark!r} in {quote(example)} for a decimal mark, not for thousands")

@@ -1,20 +1,23 @@
 """Read a table for fitting, for predicting, or row by row."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 
 import numpy as np
-from numpy.typing import NDArray
 
-from . import limits
-from .body import GAP, Block
-from .columns import choose, find
-from .report import Report, listing
+from ..dates import DateName, DateReader, TimeScale, from_numbers, scale_of, scales
+from . import limits, totals
+from .body import Block
+from .cells import MISSING
+from .columns import Roles, place_of, readable
+from .layout import DATES
+from .report import Report, listing, quote
 from .sources import Path, Source, block_rows, open_source
 
-Array = NDArray[np.float64]
+#: A stream finds totals and codes among so many of its last rows.
+_REMEMBERED_ROWS = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,24 +27,27 @@ class _Named:
 
     @property
     def notes(self) -> list[str]:
-        """What has been left out, as lines for the user."""
-        return self.report.notes
+        """What has been left out, and how dates are counted, as lines for the user."""
+        return self.report.notes + [f"Column {quote(name)} is in {scale}" for name, scale in scales(self.names).items()]
 
 
 @dataclass(frozen=True, eq=False)
 class Columns(_Named):
     """Named columns with a row for each of the file's rows of data, and NaN for missing cells."""
 
-    X: Array
+    X: np.ndarray
+    #: If asked for, all of the file's columns as text.
+    text: dict[str, np.ndarray] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
 class Table(_Named):
     """The complete rows of a table. Every value is finite."""
 
-    X: Array
-    y: Array
+    X: np.ndarray
+    y: np.ndarray
     target: str
+    sigma: np.ndarray | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,98 +55,222 @@ class Stream(_Named):
     """Iterate once for the complete rows, as (x, y). The report grows as they are read."""
 
     target: str
-    rows: Iterator[tuple[Array, float]]
+    rows: Iterator[tuple[np.ndarray, float]]
 
-    def __iter__(self) -> Iterator[tuple[Array, float]]:
+    def __iter__(self) -> Iterator[tuple[np.ndarray, float]]:
         return self.rows
 
 
-def read_table(path: Path, target: str | None = None) -> Table:
-    """Read a file, or standard input for "-", for fitting. The target is by default the last column of numbers."""
-    with open_source(path) as source:
-        if target is not None:
-            find(source.layout, target)  # a mistyped name should not wait for a large file
-        whole = _join(source.blocks, len(source.layout.marks))
-    inputs, output = choose(source.layout, whole.values, target, source.report)
-    # X takes over the memory of the values: it is narrower, so it overwrites only rows that have been read.
-    X = whole.values.ravel()[: len(whole.lines) * len(inputs)].reshape(-1, len(inputs))
-    y, count, step = np.empty(len(X)), 0, block_rows(source.layout)
-    for start in range(0, len(X), step):
-        block = Block(whole.lines[start : start + step], whole.values[start : start + step])
-        rows = _complete(source, block, [*inputs, output])
-        X[count : count + len(rows)], y[count : count + len(rows)] = rows[:, :-1], rows[:, -1]
+def read_table(
+    path: Path,
+    target: str | None = None,
+    *,
+    inputs: Sequence[str] | None = None,
+    ignore: Sequence[str] = (),
+    include: Collection[str] = (),
+    sigma: str | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+) -> Table:
+    """Read a file for fitting.
+
+    Parameters
+    ----------
+    path : str or path
+        The file, or "-" for standard input.
+    target, sigma : str, optional
+        The column to predict, by default the last of numbers; and the column of its error bars.
+    inputs, ignore : sequence of str, optional
+        The only columns to take as inputs, and columns to leave out.
+    include : collection of str, optional
+        Any column with one of these names is an input, even if by default it would be left out.
+    sheet, encoding : str, optional
+        The sheet of a workbook, and the encoding of a text file.
+    """
+    with open_source(path, sheet, encoding) as source:
+        roles = Roles.named(source.layout, inputs, ignore, include, target, sigma)
+        reader = _Reader(source, roles.inputs and [*roles.inputs, *source.layout.marks], roles.ignored)
+        whole = reader.data(reader.joined())
+    columns, outputs = roles.chosen(source.layout, whole.values, source.report)
+    used = [*columns, *outputs]
+    values, places = reader.numbers(whole, used, dict.fromkeys(columns))
+    # The rows are moved up in place: they are no wider than the values, so they overwrite only what has been read.
+    table = values.ravel()[: len(values) * len(used)].reshape(-1, len(used))
+    count, step, in_order = 0, block_rows(source.layout), places == list(range(values.shape[1]))
+    for start in range(0, len(table), step):
+        rows = values[start : start + step]
+        rows = reader.complete(whole.lines[start : start + step], rows if in_order else rows.take(places, 1), used)
+        table[count : count + len(rows)] = rows
         count += len(rows)
     if not count:
-        raise ValueError(f"no row is complete: {source.report.incomplete.examples[0]}; fill or delete sparse columns")
-    names = source.layout.names
-    return Table([names[j] for j in inputs], source.report, X[:count], y[:count], names[output])
+        raise ValueError(
+            f"no row is complete: {'; '.join(source.report.incomplete.examples[:1])}; --ignore sparse columns"
+        )
+    X, (y, *bars) = table[:count, : len(columns)], table[:count, len(columns) :].T
+    return Table([reader.names[j] for j in columns], source.report, X, y, reader.names[outputs[0]], *bars)
 
 
-def read_columns(path: Path, names: Sequence[str]) -> Columns:
-    """Read the named columns for predicting, so that the rows line up with the file's."""
-    with open_source(path) as source:
-        columns = [find(source.layout, name, names) for name in names]
-        source.watched.intersection_update(columns)
-        blocks = (Block(block.lines, _columns(source, block, columns)) for block in source.blocks)
-        lines, values = _join(blocks, len(columns))
-    rows = len(np.trim_zeros(lines != GAP, "b"))
-    return Columns(list(names), source.report, values[:rows])
+def read_columns(
+    path: Path, names: Sequence[str], *, text: bool = False, sheet: str | None = None, encoding: str | None = None
+) -> Columns:
+    """Read the named columns for predicting, so that the rows line up with the file's.
+
+    A formula's own names say which columns hold dates, and how they are counted. With `text`, the result also has
+    every column as it is written. The other parameters are those of `read_table`.
+    """
+    with open_source(path, sheet, encoding) as source:
+        layout = source.layout
+        columns = [readable(layout, place_of(name, layout.names, names), bool(scale_of(name))) for name in names]
+        reader = _Reader(source, columns, text=text)
+        whole = reader.data(reader.joined())
+    whole = whole.take(slice(len(np.trim_zeros(whole.lines > 0, "b"))))
+    values, places = reader.numbers(
+        whole, columns, {j: scale_of(name) for j, name in zip(columns, names, strict=True) if scale_of(name)}
+    )
+    shown = [j for j in reader.kept if text and (layout.labels[j] or any(whole.cells[:, j]))]
+    return Columns(
+        list(names), source.report, values.take(places, 1), {layout.names[j]: whole.cells[:, j] for j in shown}
+    )
 
 
-def stream_rows(path: Path, target: str | None = None, on_skip: Callable[[str], object] | None = None) -> Stream:
-    """Read rows as they arrive, in bounded memory. `on_skip` gets a note at once for each row that is left out."""
+def stream_rows(
+    path: Path,
+    target: str | None = None,
+    on_skip: Callable[[str], object] | None = None,
+    *,
+    inputs: Sequence[str] | None = None,
+    ignore: Sequence[str] = (),
+    sheet: str | None = None,
+    encoding: str | None = None,
+) -> Stream:
+    """Read rows as they arrive, in bounded memory.
+
+    `on_skip` gets a note at once for each row that is left out. With a formula's own names as `inputs`, dates are
+    counted as it counts them. The other parameters are those of `read_table`.
+    """
     with ExitStack() as stack:
-        source = stack.enter_context(open_source(path, live=True))
-        first = _join(source.blocks, len(source.layout.marks), source.ready)
-        inputs, output = choose(source.layout, first.values, target, source.report)
+        source = stack.enter_context(open_source(path, sheet, encoding, stream=True))
+        roles = Roles.named(source.layout, inputs, ignore, (), target, None)
+        reader = _Reader(source, None, roles.ignored)
+        first = reader.data(reader.joined(source.ready))
+        columns, outputs = roles.chosen(source.layout, first.values, source.report)
+        known = {place_of(name, reader.names): scale for name, scale in scales(inputs or ()).items()}
+        used = [*columns, *outputs]
+        reader.watched.intersection_update(used)
+        start = reader.numbers(first, used, dict.fromkeys(columns) | known)
         opened = stack.pop_all()
-    used = [*inputs, output]
-    source.watched.intersection_update(used)
 
-    def rows() -> Iterator[tuple[Array, float]]:
+    def rows() -> Iterator[tuple[np.ndarray, float]]:
+        dated = {j: scale for j in columns if (scale := scale_of(reader.names[j]))}
+        later = ((block, reader.numbers(block, used, dated)) for block in map(reader.data, reader.blocks))
         with opened:
-            for block in chain([first], source.blocks):
-                for row in _complete(source, block, used, on_skip):
+            for block, (values, places) in chain([(first, start)], later):
+                for row in reader.complete(block.lines, values.take(places, 1), used, on_skip):
                     yield row[:-1], float(row[-1])
 
-    names = source.layout.names
-    return Stream([names[j] for j in inputs], source.report, names[output], rows())
+    return Stream([reader.names[j] for j in columns], source.report, reader.names[outputs[0]], rows())
 
 
-def _join(blocks: Iterable[Block], width: int, enough: float = np.inf) -> Block:
-    """The next blocks as one, stopping once it has `enough` rows."""
-    lines, values, rows = bytearray(), bytearray(), 0  # these grow in place, where concatenating needs twice the memory
-    for block in blocks:
-        rows += len(block.lines)
-        limits.check(rows * width, limits.CELLS, "numbers")
-        lines += block.lines.tobytes()
-        values += block.values.tobytes()
-        if rows >= enough:
-            break
-    return Block(np.frombuffer(lines, np.int64), np.frombuffer(values).reshape(rows, width))
+class _Reader:
+    """The steps from a source's blocks to the numbers of some of its columns."""
 
+    def __init__(
+        self, source: Source, wanted: list[int] | None, ignored: Collection[int] = (), text: bool = False
+    ) -> None:
+        self.layout, self.report, self.names = source.layout, source.report, list(source.layout.names)
+        columns = range(len(self.names))
+        self.watched = set(columns if wanted is None else wanted).difference(ignored)
+        self.kept = [j for j in columns if text or (j in self.watched and self.layout.unread.get(j) == DATES)]
+        self.blocks = source.blocks(self.kept, self.watched)
+        self._expected = source.rows
+        self._dates = {j: DateReader(self.names[j]) for j in self.kept}
+        self._earlier = np.empty((0, len(self.layout.marks)))
 
-def _columns(source: Source, block: Block, columns: list[int]) -> Array:
-    """A copy of these columns of the file."""
-    return block.values.take(np.searchsorted(list(source.layout.marks), columns), axis=1)
+    def joined(self, enough: float = np.inf) -> Block:
+        """The next blocks as one, stopping once it has `enough` rows."""
+        width, rows = len(self.layout.marks), 0
+        values = np.empty((self._expected, width))  # concatenating would need twice the memory
+        lines, cells, labels = [np.empty(0, int)], [np.empty((0, len(self.kept)), object)], dict[int, str]()
+        for block in self.blocks:
+            start, rows = rows, rows + len(block.lines)
+            limits.check(rows * width, limits.CELLS, "numbers")
+            if rows > len(values):
+                values.resize((rows + rows // 8, width), refcheck=False)
+            values[start:rows] = block.values
+            lines.append(block.lines)
+            cells.append(block.cells)
+            labels |= block.labels
+            if rows >= enough:
+                break
+        return Block(np.concatenate(lines), values[:rows], np.concatenate(cells), labels)
 
+    def data(self, block: Block) -> Block:
+        """The block without its totals, and with NaN for its codes. The stream's earlier rows count as evidence."""
+        known = len(self._earlier)
+        values = np.concatenate([self._earlier, block.values]) if known else block.values
+        rows = np.searchsorted(abs(block.lines), list(block.labels)) + known
+        found = totals.find_totals(values, dict(zip(rows.tolist(), block.labels.values(), strict=True)), known)
+        self.report.skipped.extend(
+            len(found), (f"line {block.lines[row - known]}, which sums up others" for row in found)
+        )
+        if found:
+            values, block = (
+                np.delete(values, found, 0),
+                block.take(np.delete(np.arange(len(block.lines)), np.subtract(found, known))),
+            )
+        columns = list(self.layout.marks)
+        for k in (k for k in totals.may_hold_codes(values) if columns[k] in self.watched):
+            rows = totals.find_codes(values[:, k]) - known
+            rows, name = rows[rows >= 0], quote(self.names[columns[k]])
+            codes = (f"line {block.lines[row]}, column {name}: {block.values[row, k]:g}" for row in rows)
+            self.report.unreadable.extend(len(rows), (f"{code} is a code for no value" for code in codes))
+            block.values[rows, k] = np.nan
+        self._earlier = values[-_REMEMBERED_ROWS:].copy()
+        return block
 
-def _complete(source: Source, block: Block, used: list[int], on_skip: Callable[[str], object] | None = None) -> Array:
-    """The used columns of the rows that have a number in each. The other rows go into the report."""
+    def numbers(
+        self, block: Block, used: list[int], dates: Mapping[int, TimeScale | None]
+    ) -> tuple[np.ndarray, list[int]]:
+        """A table with the used columns, and their places. Those in `dates` may hold some; given a scale, must."""
+        values, place = block.values, {j: k for k, j in enumerate(self.layout.marks)}
+        for j in used:
+            name, scale = self.layout.names[j], dates.get(j)
+            if doubt := self.layout.doubts.get(j):
+                raise ValueError(f"{doubt}; save the numbers with a decimal point and without thousands separators")
+            if j not in dates:
+                continue
+            if j in place:
+                moments = from_numbers(values[:, place[j]], name, known=scale is not None)
+            else:
+                moments = self._dates[j](cells := block.cells[:, self.kept.index(j)])
+                odd = [row for row in np.flatnonzero(np.isnat(moments)) if not MISSING.fullmatch(cells[row])]
+                places = (f"line {abs(block.lines[row])}, column {quote(name)}: {quote(cells[row])}" for row in odd)
+                self.report.unreadable.extend(len(odd), (f"{place} is not a date" for place in places))
+                values, place[j] = np.column_stack([values, np.empty(len(values))]), values.shape[1]
+            if moments is not None:
+                scale = scale or TimeScale.of(moments)
+                values[:, place[j]], self.names[j] = scale.numbers(moments, name), DateName(name, scale)
+            elif scale and not np.isnan(values[:, place[j]]).all():
+                raise ValueError(f"column {quote(name)} must hold dates or times, as it did in the fit")
+        return values, [place[j] for j in used]
 
-    def place(row: int) -> str:
-        names = [source.layout.names[used[k]] for k in np.flatnonzero(missing[row])]
-        return f"line {block.lines[row]} has no number for {listing(names)}"
+    def complete(
+        self, lines: np.ndarray, values: np.ndarray, used: list[int], on_skip: Callable[[str], object] | None = None
+    ) -> np.ndarray:
+        """The rows that have a number in each of the used columns. The others go into the report."""
 
-    values = _columns(source, block, used)
-    missing = np.isnan(values)
-    if not missing.any():
-        return values
-    incomplete = np.zeros(len(values), bool)
-    incomplete[np.flatnonzero(missing) // len(used)] = True  # several times as fast as any() along short rows
-    rows = np.flatnonzero(incomplete & (block.lines != GAP)).tolist()
-    source.report.incomplete.extend(len(rows), map(place, rows))
-    if on_skip:
-        for row in rows:
-            on_skip(f"Left out a row: {place(row)}")
-    return values.compress(~incomplete, axis=0)
+        def place(row: int) -> str:
+            names = [self.names[used[k]] for k in np.flatnonzero(missing[row])]
+            return f"line {lines[row]} has no number for {listing(names)}"
+
+        missing = np.isnan(values)
+        if not missing.any():
+            return values
+        incomplete = np.zeros(len(values), bool)
+        incomplete[np.flatnonzero(missing) // len(used)] = True  # several times as fast as any() along short rows
+        rows = np.flatnonzero(incomplete & (lines > 0)).tolist()
+        self.report.incomplete.extend(len(rows), map(place, rows))
+        if on_skip:
+            for row in rows:
+                on_skip(f"Left out a row: {place(row)}")
+        return values.compress(~incomplete, axis=0)

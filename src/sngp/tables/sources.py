@@ -2,169 +2,185 @@
 
 import io
 import os
+import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from itertools import chain, islice
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from ..extras import require
+from ..checks import distinct_names
 from . import limits, text
 from .body import Block, Body
-from .cells import is_number
-from .layout import Layout, find_layout, unique
+from .layout import DATES, Layout, find_layout, why_unread
 from .report import Report, quote
-from .text import Row
 
 Path = str | os.PathLike[str]
 
 SAMPLE_ROWS = 100
 #: Few, because nothing comes out of a live pipe until these have arrived.
 LIVE_SAMPLE_ROWS = 5
-BLOCK_CELLS = 20_000
+_SAMPLE_CHARACTERS = 30_000
+_BUFFER_BYTES = 1 << 20
+_BLOCK_CELLS = 90_000
+_FEWEST_BLOCK_ROWS = 400  # Arrow has a cost for each column of each block
 _CELL_CHARACTERS = 10
+_SPARE_ROOM = 1.05
 
 
-@dataclass
-class Source:
+class Source(NamedTuple):
     layout: Layout
-    blocks: Iterator[Block]
     report: Report
-    #: The columns whose unreadable cells are reported. Whoever needs fewer narrows the set before reading.
-    watched: set[int]
+    #: Takes the columns whose text to keep, and those whose unreadable cells to report.
+    blocks: Callable[[list[int], set[int]], Iterator[Block]]
     #: How many rows can be read without waiting.
     ready: int = SAMPLE_ROWS
+    #: About how many rows there are, if that is known.
+    rows: int = 0
 
 
 @contextmanager
-def open_source(path: Path, live: bool = False) -> Iterator[Source]:
-    """Open a file, or standard input for "-". If `live`, a pipe gives each row as it arrives."""
+def open_source(path: Path, sheet: str | None, encoding: str | None, stream: bool = False) -> Iterator[Source]:
+    """Open a file, or standard input for "-". A `stream` may have any length, and gives each row as it arrives."""
     dash = path == "-"
-    with open(sys.stdin.fileno() if dash else path, "rb", buffering=1 << 20, closefd=not dash) as file:
+    with open(sys.stdin.fileno() if dash else path, "rb", buffering=_BUFFER_BYTES, closefd=not dash) as file:
         assert isinstance(file, io.BufferedReader)
-        if not live:
-            limits.check(os.fstat(file.fileno()).st_size, limits.FILE_BYTES, "bytes in a file")
-        start = file.peek()
+        status, start, report = os.fstat(file.fileno()), file.peek(), Report()
+        piped = not stat.S_ISREG(status.st_mode)  # on Windows, a pipe says that it is seekable
+        limits.check(0 if stream else status.st_size, limits.FILE_BYTES, "bytes in a file")
         if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-            yield _workbook(_seekable(file))
+            yield _workbook(_whole(file) if piped else file, sheet, report)
+        elif sheet is not None:
+            raise ValueError("sheet is for a workbook, and this file is none")
         elif start.startswith(b"PAR1\x15"):
-            yield _parquet(_seekable(file))
+            yield _parquet(_whole(file) if piped else file, report, stream)
         else:
-            with text.decode(file) as decoded:
-                yield _text(text.Lines(decoded), live and not file.seekable())
+            with text.decode(file, encoding, report) as decoded:
+                source = _text(text.Lines(decoded), report, stream and piped, 0 if stream else status.st_size)
+                if (width := len(source.layout.marks)) * source.rows > limits.CELLS:  # before it fills the memory
+                    source = source._replace(rows=_count_lines(file) - source.layout.start)
+                    limits.check(width * source.rows, limits.CELLS, "numbers")
+                yield source
 
 
-def _seekable(file: io.BufferedReader) -> io.BufferedReader | io.BytesIO:
-    if file.seekable():
-        return file
-    data = file.read(limits.WORKBOOK_BYTES + 1)
+def _count_lines(file: IO[bytes]) -> int:
+    place, _ = file.tell(), file.seek(0)
+    lines = sum(part.count(b"\n") for part in iter(lambda: file.read(_BUFFER_BYTES), b""))
+    file.seek(place)
+    return lines
+
+
+def _whole(pipe: IO[bytes]) -> IO[bytes]:
+    data = pipe.read(limits.WORKBOOK_BYTES + 1)
     limits.check(len(data), limits.WORKBOOK_BYTES, "bytes in a piped workbook or Parquet file")
     return io.BytesIO(data)
 
 
 def block_rows(layout: Layout) -> int:
-    return max(SAMPLE_ROWS, BLOCK_CELLS // len(layout.names))
+    return max(_FEWEST_BLOCK_ROWS, _BLOCK_CELLS // len(layout.names))
 
 
-def _text(lines: text.Lines, live: bool) -> Source:
+def _text(lines: text.Lines, report: Report, live: bool, file_bytes: int) -> Source:
     ready = LIVE_SAMPLE_ROWS if live else SAMPLE_ROWS
     head = text.take_head(lines, ready)
-    delimiter = text.find_delimiter(head)
-    count = len(head)
+    delimiter, count, rows = text.find_delimiter(head), len(head), []
 
-    def head_and_more() -> Iterator[str]:  # the head's last row may end in a later line
-        yield from head[:count]
+    def more() -> Iterator[str]:  # the head's last row may end in a later line
         for line in lines:
             head.append(line)
             yield line
 
-    rows, report = [], Report()
-    for row, after in text.split(head_and_more(), delimiter):
+    for row, after in text.split(chain(head[:count], more()), delimiter):
         rows.append(row)
         if after > count:
             break
-    layout = find_layout(rows, delimiter, report)
-    layout.start = next((row.line for row in rows if row.line >= layout.start), layout.start)
-    body = Body(layout, delimiter, report)
+    below = "" if live else lines.read(_BUFFER_BYTES // 4)
+    spread = below.split("\n")
+    spread = spread[:: 1 + max(len(spread) // SAMPLE_ROWS, len(below) // _SAMPLE_CHARACTERS)]
+    later = [row.cells for row, _ in text.split((line for line in spread if '"' not in line), delimiter)]
+    layout = find_layout(rows, delimiter, report, later)
+    lines.unread("".join(head[layout.start - 1 :]) + below)
     size = 0 if live else block_rows(layout) * len(layout.names) * _CELL_CHARACTERS
-    blocks = body.from_text("".join(head[layout.start - 1 :]), lines, size)
-    return Source(layout, blocks, report, body.watched, ready)
+    expected = int(_SPARE_ROOM * file_bytes * below.count("\n") / (len(below) + 1))
+
+    def blocks(kept: list[int], watched: set[int]) -> Iterator[Block]:
+        return Body(layout, delimiter, report, kept, watched).from_text(lines, size)
+
+    return Source(layout, report, blocks, ready, expected)
 
 
-def _workbook(file: io.BufferedReader | io.BytesIO) -> Source:
-    """The visible sheet with the most numbers near its top."""
-    import zipfile
+def _workbook(file: IO[bytes], sheet: str | None, report: Report) -> Source:
+    from .workbooks import read_sheet
 
-    import python_calamine as calamine
-
-    def rows(name: str) -> Iterator[Row]:
-        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-        for line, values in enumerate(sheet.iter_rows() if sheet.height else (), 1):
-            yield Row(line, list(map(_written, values)))
-
-    def numbers(name: str) -> int:
-        return sum(is_number(cell) for row in islice(rows(name), text.HEAD_LINES) for cell in row.cells)
-
-    try:
-        if zipfile.is_zipfile(file):
-            unpacked = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
-            limits.check(unpacked, limits.WORKBOOK_BYTES, "bytes in an unpacked workbook")
-        file.seek(0)
-        book = calamine.CalamineWorkbook.from_filelike(file)
-        names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == calamine.SheetVisibleEnum.Visible]
-        name = max(names, key=numbers) if len(names) > 1 else (names or book.sheet_names)[0]
-        rest = rows(name)
-        head = list(islice(rest, text.HEAD_LINES))
-    except (calamine.CalamineError, zipfile.BadZipFile) as error:
-        raise ValueError(f"cannot read the workbook ({quote(str(error))}); save just the table again") from error
-    report = Report([f"Read sheet {quote(name)}, which has the most numbers"] if len(names) > 1 else [])
+    rest, hidden = read_sheet(file, sheet, report)
+    head = list(islice(rest, text.HEAD_LINES))
     layout = find_layout(head, "", report)
-    body = Body(layout, "", report)
-    data = chain(head[layout.start - 1 :], rest)
-    blocks = map(body.from_rows, iter(lambda: list(islice(data, block_rows(layout))), []))
-    return Source(layout, blocks, report, body.watched)
+    layout.hidden = hidden
+    rows = chain(head[layout.start - 1 :], rest)
+    parts = iter(lambda: list(islice(rows, block_rows(layout))), [])
+    return Source(layout, report, lambda *wanted: map(Body(layout, "", report, *wanted).from_rows, parts))
 
 
-def _written(value: object) -> str:
-    """A workbook's cell as text. A fraction gets an exponent, so that no decimal mark can change its value."""
-    if isinstance(value, float):
-        return f"{value:.0f}" if value.is_integer() else np.format_float_scientific(value)
-    return str(value).strip()
+def _parquet(file: IO[bytes], report: Report, stream: bool) -> Source:
+    import pyarrow as arrow
+    from pyarrow import parquet, types
 
+    def batches(columns: list[int], rows: int) -> Iterator[Any]:
+        with explained():
+            yield from reader.iter_batches(rows, columns=[fields[j].name for j in columns], use_threads=False)
 
-def _parquet(file: io.BufferedReader | io.BytesIO) -> Source:
-    arrow, parquet = require("pyarrow", "parquet"), require("pyarrow.parquet", "parquet")
+    def written(column: Any) -> list[str]:
+        """Text stays a dictionary until its size is known."""
+        if types.is_dictionary(column.type) and len(column.dictionary):
+            lengths = np.array([len(str(cell)) for cell in column.dictionary.to_pylist()] + [0])
+            sizes.append(lengths[column.indices.fill_null(-1).to_pylist()].sum())
+            limits.check(sum(sizes[-1:] if stream else sizes), limits.TEXT_BYTES, "bytes of text")
+        return ["" if cell is None else str(cell) for cell in column.to_pylist()]
+
+    def blocks(kept: list[int], _: set[int]) -> Iterator[Block]:
+        first = 1
+        for batch in batches(sorted({*marks, *kept}), block_rows(layout)):
+            for one in ranges[: len(fields) - len(schema)]:
+                counted = one["start"] + one["step"] * np.arange(first - 1, first - 1 + len(batch))
+                batch = batch.append_column(fields[0].name, arrow.array(counted))
+            values, cells = np.empty((len(batch), len(marks))), np.empty((len(batch), len(kept)), object)
+            for k, j in enumerate(marks):
+                values[:, k] = batch[fields[j].name].cast(arrow.float64(), safe=False).to_numpy(zero_copy_only=False)
+            for k, j in enumerate(kept):
+                cells[:, k] = written(batch[fields[j].name])
+            yield Block(np.arange(first, first + len(batch)), np.where(np.isinf(values), np.nan, values), cells, {})
+            first += len(batch)
 
     @contextmanager
     def explained() -> Iterator[None]:
         try:
             yield
         except (arrow.ArrowException, OSError) as error:
-            raise ValueError(f"cannot read the Parquet file ({quote(str(error))}); write it again") from error
-
-    def blocks() -> Iterator[Block]:
-        first = 1
-        with explained():
-            for batch in reader.iter_batches():
-                columns = [batch[j].cast(arrow.float64(), safe=False).to_numpy(zero_copy_only=False) for j in marks]
-                values = np.stack(columns, axis=1)
-                yield Block(np.arange(first, first + len(batch)), np.where(np.isinf(values), np.nan, values))
-                first += len(batch)
+            raise ValueError(f"cannot read the Parquet file ({quote(str(error))})") from error
 
     with explained():
-        reader = parquet.ParquetFile(file)
-        schema = reader.schema_arrow
-    limits.check(len(schema), limits.COLUMNS, "columns")
-    types = arrow.types
-    unread = {
-        j: "dates or times" if types.is_temporal(kind) else "not stored as numbers"
-        for j, kind in enumerate(schema.types)
-        if not (types.is_integer(kind) or types.is_floating(kind) or types.is_decimal(kind))
-    }
-    marks = {j: "." for j in range(len(schema)) if j not in unread}
-    if not marks:
-        raise ValueError("found no columns of numbers in the file")
-    layout = Layout(unique(schema.names), [True] * len(schema), unread, marks, [], 1)
-    return Source(layout, blocks(), Report(), set(marks))
+        schema, sizes = parquet.read_schema(file), list[int]()
+        limits.check(len(schema), limits.COLUMNS, "columns")
+        texts = [field.name for field in schema if field.type in (arrow.string(), arrow.large_string())]
+        reader = parquet.ParquetFile(file, read_dictionary=texts, pre_buffer=False)
+    distinct_names(schema.names)
+    unnamed = [name for name in schema.names if name.startswith("__index_level_")]
+    index = (schema.pandas_metadata or {}).get("index_columns", unnamed)
+    fields = sorted(schema, key=lambda field: field.name not in index)  # where pandas puts it in a CSV
+    # pandas stores an evenly spaced index as its start and step.
+    ranges = [one for one in index if isinstance(one, dict) and one.get("name")][:1]
+    fields = [arrow.field(str(one["name"]), "int64") for one in ranges if one["name"] not in schema.names] + fields
+    labels = ["" if field.name in unnamed else field.name for field in fields]
+    numeric = types.is_integer, types.is_floating, types.is_decimal, types.is_boolean
+    marks = {j: "." for j, field in enumerate(fields) if any(is_kind(field.type) for is_kind in numeric)}
+    limits.check(0 if stream else reader.metadata.num_rows * len(marks), limits.CELLS, "numbers")
+    unread = {j: "not stored as numbers" for j in range(len(fields)) if j not in marks}
+    for j in unread:
+        head = next(batches([j], LIVE_SAMPLE_ROWS), None) if fields[j].name in texts else None
+        unread[j] = (
+            DATES if types.is_temporal(fields[j].type) else (head and why_unread(written(head[0]), "x")) or unread[j]
+        )
+    layout = Layout(labels, unread, marks)
+    return Source(layout, report, blocks, rows=0 if stream else reader.metadata.num_rows)

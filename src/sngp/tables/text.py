@@ -9,12 +9,19 @@ from typing import NamedTuple
 
 from charset_normalizer import from_bytes
 
+from ..dates import MONTH
 from . import limits
+from .report import Report, quote
 
 #: In order of preference: most UTF-8 is also valid, but wrong, as Windows text.
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 HEAD_LINES = 1000
+_JUDGED_CHARACTERS = 1000  # of a line
+_SHORT_LINE, _MOST_WEIGHT = 400, 20
 _NUMERAL = re.compile(r"(?<![^\s,;|\"])[-+\u2212($€£]?\.?\d[\d.]*(?:[eEdD][-+]?\d+)?[-%)]?(?![^\s,;|\"])")
+_DATE = rf"\d+[-/.]\d+[-/.]\d+|\d\d? {MONTH} \d{{4}}|{MONTH} (?:\d\d? )?\d{{4}}"
+_WHOLE_CELL = re.compile(rf'"[^"]*"|(?<![\w.])(?:{_DATE})(?:[ T]\d+:[\d:.]+(?: ?[AP]M)?)?', re.IGNORECASE)
+_NOT_WESTERN = re.compile(rb"[\x80-\xff]{3}")
 
 
 class Row(NamedTuple):
@@ -23,61 +30,64 @@ class Row(NamedTuple):
 
 
 class Lines(Iterator[str]):
-    """The lines of a file as they arrive, one by one or many at once."""
+    """The lines of a file as they arrive, one by one or many at once. They can be put back."""
 
     def __init__(self, text: io.TextIOWrapper) -> None:
-        self._text = text
+        self._text, self._ahead = text, io.StringIO()
 
     def __next__(self) -> str:
-        if line := self._checked(self._text.readline(limits.LINE_CHARACTERS + 1)):
+        if line := self.read(0):
             return line
         raise StopIteration
 
-    def blocks(self, start: str, size: int) -> Iterator[str]:
-        """`start` and the rest of the file, in whole lines of about `size` characters in all, or singly for 0."""
-        while True:
-            text, start = start + self._text.read(size), ""
-            if not (text := text if text.endswith("\n") else text + next(self, "")):
-                return
-            yield self._checked(text).removesuffix("\n")
-
-    @staticmethod
-    def _checked(text: str) -> str:
-        if len(text) > limits.LINE_CHARACTERS:
-            limits.check(max(map(len, text.split("\n"))), limits.LINE_CHARACTERS, "characters in a line")
+    def read(self, size: int) -> str:
+        """So many characters, and the rest of the last line."""
+        text = self._ahead.read(size) + self._ahead.readline()
+        if len(text) <= size and (size or not text):
+            text += self._text.read(size - len(text)) + self._text.readline(limits.LINE_CHARACTERS + 1)
+        start, longest = 0, limits.LINE_CHARACTERS
+        while len(text) - start > longest:
+            start = text.rfind("\n", start, start + longest + 1) + 1
+            limits.check(0 if start else longest + 1, longest, "characters in a line")
         return text
 
+    def unread(self, text: str) -> None:
+        self._ahead = io.StringIO(text + self._ahead.read())
 
-def decode(file: io.BufferedReader) -> io.TextIOWrapper:
-    """The encoding is that of the bytes already in the buffer."""
+
+def decode(file: io.BufferedReader, encoding: str | None, report: Report) -> io.TextIOWrapper:
+    """By default the encoding is that of the bytes already in the buffer."""
     start = file.peek()
     end = start.rfind(b"\n")
-    matches = from_bytes(
-        start[: end + end % 2] if end > 0 else start,  # whole characters, in UTF-8 and UTF-16 alike
-        cp_isolation=ENCODINGS,
-        threshold=100,  # tables of numbers look like noise to a judge of prose
-        preemptive_behaviour=False,
-    )
-    if not matches:
-        raise ValueError("this is not UTF-8, UTF-16 or Windows text; save the table as UTF-8 CSV or as XLSX")
-    encoding = min((match.encoding for match in matches), key=ENCODINGS.index)
-    return io.TextIOWrapper(file, "utf_8_sig" if encoding == "utf_8" else encoding, errors="replace")
+    start = start[: end + end % 2] if end > 0 else start  # whole characters, in UTF-8 and UTF-16 alike
+    if encoding is None:  # tables of numbers look like noise to a judge of prose, so it gets no say
+        matches = from_bytes(start, cp_isolation=ENCODINGS, threshold=100, preemptive_behaviour=False)
+        encoding = min((match.encoding for match in matches), key=ENCODINGS.index, default=None)
+        if encoding is None or (encoding == "cp1252" and _NOT_WESTERN.search(start)):
+            raise ValueError("this is not UTF-8, UTF-16 or Western text; give --encoding, such as cp1251 or cp932")
+        report.remarks += ["Read the text as Windows-1252; --encoding names another"] * (encoding == "cp1252")
+    try:
+        start.decode(encoding)
+    except (LookupError, UnicodeError):
+        raise ValueError(f"encoding must be that of the file, such as cp1251, and {quote(encoding)} is not") from None
+    return io.TextIOWrapper(file, encoding, errors="replace")
 
 
 def take_head(lines: Iterator[str], rows: int) -> list[str]:
-    """The first lines, enough to hold `rows` lines of several numbers."""
-    head = []
+    """The first lines, enough to hold `rows` lines of several numbers. A long line counts as several."""
+    head: list[str] = []
     for line in lines:
-        head.append(line)
-        rows -= len(_NUMERAL.findall(line)) > 1 and not line.startswith("#")
-        if not rows or len(head) == HEAD_LINES:
+        head.append(line if head else line.removeprefix("\ufeff"))
+        if len(_NUMERAL.findall(line[:_JUDGED_CHARACTERS])) > 1 and not re.match(r"#\D", line):
+            rows -= min(1 + len(line) // _SHORT_LINE, _MOST_WEIGHT)
+        if rows <= 0 or len(head) == HEAD_LINES:
             break
     return head
 
 
 def _shape(line: str) -> str:
-    """A line with 0 for each number or quoted cell, and a letter for each run of words."""
-    line = re.sub(r'"[^"]*"', "0", line.strip())
+    """A line with 0 for each number, date or quoted cell, and a letter for each run of words."""
+    line = _WHOLE_CELL.sub("0", line.strip())
     if " " in line:
         line = re.sub(r"(?<!\S)[-+]?\d+,\d+(?:[eE][-+]?\d+)?(?!\S)", "0", line)  # a decimal comma between spaces
     return re.sub(r"[^\W\d]\D*[^\W\d]|['\"]", "a", _NUMERAL.sub("0", line))
@@ -85,7 +95,7 @@ def _shape(line: str) -> str:
 
 def find_delimiter(head: list[str]) -> str:
     """The delimiter of a typical line of numbers. Titles and footers would mislead the sniffer."""
-    shapes = Counter(_shape(line) for line in reversed(head) if not line.startswith(("#", "%", "//")))
+    shapes = Counter(_shape(line[:_JUDGED_CHARACTERS]) for line in reversed(head) if not re.match(r"#\D|%|//", line))
     typical = max(shapes, key=lambda shape: shapes[shape] * len(_NUMERAL.findall(shape)), default="")
     sniffer = csv.Sniffer()
     sniffer.preferred = list("\t;|, ")
@@ -97,8 +107,11 @@ def find_delimiter(head: list[str]) -> str:
 
 def split(lines: Iterable[str], delimiter: str, first: int = 1) -> Iterator[tuple[Row, int]]:
     """Each row, with the number of the line after it. A quoted cell may span lines."""
-    if delimiter == " ":
-        lines = (re.sub(r"^[#%] *", "#", line.replace("\t", " ").strip()) for line in lines)
+    if delimiter == " ":  # a comment's mark stays with its first word
+        lines = (re.sub(r"^(?:# |%) *", "#\xa0", line.replace("\t", " ").strip()) for line in lines)
+    else:
+        padded = re.compile(rf'" +(?=[{delimiter}]|$)')
+        lines = (padded.sub('"', line) if '" ' in line else line for line in lines)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     line = first
     try:

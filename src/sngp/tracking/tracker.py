@@ -11,9 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from .. import storage
-from ..checks import column_names, distinct_names, positive_number, row_values, seed_words, whole_number
+from .. import frames, storage
+from ..checks import column_names, distinct_names, positive_number, refuse_lossy, seed_words, whole_number
+from ..dates import decode_names, encode_names, is_date, scale_of
 from ..formula import Formula, inputs
+from ..knowledge.own import check_operator
 from ..nodes import Constant
 from ..operators import OPERATORS, Operator
 from ..search import hybrid
@@ -54,6 +56,9 @@ class Tracker:
         self._max_evals = None if max_evals is None else whole_number("max_evals", max_evals, 1)
         self._max_time = None if max_time is None else positive_number("max_time", max_time)
         self._rules = hybrid.rules_from(operators, max_size)
+        for operator in self._rules.operators:
+            if operator.function is not None:
+                check_operator(operator)
         self._names = None if names is None else distinct_names(names)
         self._seed = seed_words(random_state, 1)[0]
         self._state: State | None = None
@@ -82,7 +87,7 @@ class Tracker:
         formula = self.formula
         if np.ndim(X) == 1 and len(formula.names) > 1:
             return formula(self._labelled(X) or [X])
-        return formula([X] if np.isscalar(X) else X)
+        return formula([X] if np.isscalar(X) or is_date(X) else X)
 
     @property
     def formula(self) -> Formula:
@@ -133,15 +138,17 @@ class Tracker:
             "max_time": self._max_time,
             "operators": [operator.name for operator in self._rules.operators],
             "max_size": self._rules.max_size,
-            "names": self._names and list(self._names),
-        }
+        } | (encode_names(self._names) if self._names else {"names": None})
         return {"options": options, "seed": self._seed, "state": self._state and records.encode(self._state)}
 
     @classmethod
     def from_dict(cls, payload: Any) -> Tracker:
         """The inverse of ``to_dict``. Anything else raises ValueError."""
         try:
-            tracker = cls(**payload["options"])
+            options = dict(payload["options"])
+            options["names"] = options.get("names") and decode_names(options)
+            options.pop("dates", None)
+            tracker = cls(**options)
             tracker._seed = whole_number("seed", payload["seed"], 0)
             if payload["state"] is not None:
                 tracker._state = records.decode(payload["state"])
@@ -172,12 +179,17 @@ class Tracker:
         """The names, and the rows with their columns in that order."""
         names = self._names
         if np.ndim(y) == 0 and not isinstance(X, Mapping) and np.ndim(X) < 2:
+            refuse_lossy("X", X)
             X = self._labelled(X) or np.reshape(X, (1, -1))
-        # The first frame is renamed by `names`, unless it already has some of them.
-        if isinstance(X, Mapping) or (hasattr(X, "columns") and (self._state or set(names or ()) & set(X.columns))):
-            names = names or tuple(map(str, X))
-            columns, rows = inputs.select(X, names, range(len(names)))
-            X = np.transpose([row_values(f"column {name!r}", column, rows) for name, column in columns.items()])
+        table, by_name = frames.labelled(X), self._state is not None
+        # The first frame is renamed by `names`, unless it already has some of them. It says which columns hold dates.
+        if table and not by_name and (by_name := isinstance(X, Mapping) or bool(set(names or ()) & set(table.labels))):
+            given = {label: table.column(label) for label in table.labels if not names or str(label) in names}
+            own = {name: name for name in column_names(given, len(given), list(given))}
+            names = tuple(name if scale_of(name) else own.get(name, name) for name in names or own)
+        if names and (by_name or any(map(scale_of, names))):
+            refuse_lossy("X", X)
+            X = dict(zip(names, inputs.table(X, names).T, strict=True))
         data = Data(X, [y] if np.ndim(y) == 0 else y)
         if names is not None and len(names) != data.X.shape[1]:
             raise ValueError(f"X has {data.X.shape[1]} columns, but the tracker has {len(names)}")

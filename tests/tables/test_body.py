@@ -6,11 +6,10 @@ import pytest
 
 from sngp.tables import read_columns, read_table
 from sngp.tables.body import Body
-from sngp.tables.bulk import Bulk
 
 STYLES = [",.", ";,", "\t.", " .", " ,"]
 CELLS = ["", "NA", " n/a", '""', "nan", "-", ".", "inf", "x", "1_2", "$5", "(2)", "#DIV/0!", "\u2013"]
-LABELS = ["Total", " MEAN:", "#", "%x", "station", "", '"a\nb"', '"a\n\n1,2,3\n"', '"a,,b"', "ü"]
+LABELS = ["Total", " MEAN:", "#", "%x", "station", "#1", "# x", "", '"a\nb"', '"a\n\n1,2,3\n"', '"a,,b"', "ü"]
 LINES = ["", "  ", ",,", ",,,", "# note", "The end", "u,v,w", "1,2,3,4,5", "3", "NA,NA,NA", "-----,-----"]
 
 
@@ -35,32 +34,36 @@ def untidy(random):
 
 def outcome(path):
     try:
-        table = read_table(path)
-        return table.notes, table.X.tolist(), table.y.tolist(), repr(read_columns(path, ["b"]).X.tolist())
+        table, columns = read_table(path), read_columns(path, ["b"], text=True)
+        return (
+            table.notes,
+            table.X.tolist(),
+            table.y.tolist(),
+            repr(columns.X.tolist()),
+            repr(list(map(list, columns.text.values()))),
+        )
     except ValueError as error:
         return str(error)
 
 
 @pytest.mark.parametrize("seed", range(60))
-def test_the_result_is_that_of_reading_cell_by_cell(file, monkeypatch, seed):
-    monkeypatch.setattr("sngp.tables.sources.BLOCK_CELLS", 1)
-    monkeypatch.setattr("sngp.tables.sources._CELL_CHARACTERS", 1 + seed % 10)
+def test_arrow_gives_the_result_of_reading_cell_by_cell(file, monkeypatch, small_blocks, seed):
     path = file(untidy(Random(seed)))
     found = outcome(path)
-    monkeypatch.setattr(Bulk, "_runs", lambda self, lines: iter(()))
+    monkeypatch.setattr(Body, "_from_plain", lambda *_: None)
     assert found == outcome(path)
 
 
 @pytest.mark.parametrize("style", STYLES[:3])
 @pytest.mark.parametrize("missing", ["", "NA", '""', "?"])
-def test_only_the_odd_lines_are_read_cell_by_cell(file, monkeypatch, style, missing):
+def test_only_lines_near_an_odd_one_are_read_cell_by_cell(file, monkeypatch, small_blocks, style, missing):
     rows = [f"n{i},{i}.5,{missing if i % 3 else 1},{i}" + "\n" * (i % 7 == 0) for i in range(1000)]
-    rows[400], rows[700] = "Total,1,2,3", "n,oops,2,3"
+    rows[700] = "n,oops,2,3"
     text = "\n".join(["who,a,b,y", *rows]).translate(str.maketrans(",.", style))
     read, seen = Body._read, []
     monkeypatch.setattr(Body, "_read", lambda self, row: seen.append(row.cells) or read(self, row))
-    assert len(read_columns(file(text), ["a", "b"]).X) == 999
-    assert [cells[1] for cells in seen if cells] == ["1", "oops"]
+    assert len(read_columns(file(text), ["a", "b"]).X) == 1000
+    assert ["n", "oops", "2", "3"] in seen and sum(map(bool, seen)) < 12
 
 
 def test_a_repeated_header_of_numbers_is_no_row(file):

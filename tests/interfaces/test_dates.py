@@ -1,0 +1,87 @@
+"""Dates as an input, from files and frames to predictions, exports and saved models."""
+
+import datetime
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as arrow
+import pytest
+
+import sngp
+from sngp import TimeScale
+from sngp.dates import DateReader
+from sngp.tables import read_columns, read_table
+
+QUICK = {"max_evals": 100_000, "random_state": 0}
+DAYS = pd.date_range("1998-12-20", periods=40)
+COUNTED = np.arange(40.0)
+SCALE = TimeScale("1998-12-20", "days")
+SPELLINGS = [
+    *("%Y-%m-%d", "%Y/%m/%d", "%Y%m%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%m-%y", "%m/%d/%y", "%d-%b-%y"),
+    *("%d %B %Y", "%B %d, %Y", "%b %d %Y", "%a, %d %b %Y", "%d%b%Y", "%Y-%m-%dT%H:%M:%SZ", "%m/%d/%Y %I:%M %p"),
+    "%Y-%m-%d 02:00:00+02:00",
+]
+
+
+@pytest.mark.parametrize(
+    "cells", [*map(DAYS.strftime, SPELLINGS), 36149 + COUNTED, 914112000 + 86400 * COUNTED], ids=lambda c: str(c[0])
+)
+@pytest.mark.parametrize("separator", ",\t")
+def test_spellings_in_a_file(tmp_path, cells, separator):
+    pd.DataFrame({"date": cells, "y": 2 * COUNTED}).to_csv(tmp_path / "t", sep=separator, index=False)
+    table = read_table(tmp_path / "t")
+    assert (table.X[:, 0].tolist(), table.notes) == (COUNTED.tolist(), ["Column 'date' is in days since 1998-12-20"])
+    pd.DataFrame({"date": cells[30:32].tolist() + cells[:1].tolist()}).to_csv(tmp_path / "t", index=False)
+    assert read_columns(tmp_path / "t", table.names).X[:, 0].tolist() == [30, 31, 0]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_any_moments_are_counted_as_pandas_counts_them(seed):
+    random = np.random.default_rng(seed)
+    moments = pd.to_datetime(np.round(1e9 + random.uniform(0, 10 ** random.uniform(1, 9), 30)), unit="s")
+    read = DateReader("t")(moments.strftime("%d.%m.%Y %H:%M:%S"))
+    scale = TimeScale.of(read)
+    unit = pd.Timedelta(days=365.25) if scale.unit == "years" else pd.Timedelta(1, scale.unit)
+    expected = ((moments - pd.Timestamp(scale.origin)) / unit).to_numpy()
+    assert scale.numbers(read, "t") == pytest.approx(expected) and 0 <= expected.min() < 1.01
+
+
+def test_times_of_day():
+    moments = DateReader("t")(["9:30", "12:15 AM", "1:00:36 pm", "25:00", "", datetime.time(6)])
+    assert TimeScale.of(moments) == ("00:00", "hours")
+    np.testing.assert_allclose(TimeScale.of(moments).numbers(moments, "t"), [9.5, 0.25, 13.01, 25, np.nan, 6])
+    with pytest.raises(ValueError, match="'t' holds times without a date"):
+        SCALE.numbers(moments, "t")
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [(["01/02/2024", "03/02/2024"], "'01/02/2024' could have"), (["13/02/2024", "02/14/2024"], "day first in '13/02")],
+)
+def test_an_unsettled_order_is_refused(tmp_path, cells, message):
+    frame = pd.DataFrame({"when": cells, "x": [1, 2], "y": [3, 5]})
+    frame.to_csv(tmp_path / "t", index=False)
+    assert read_table(tmp_path / "t").names == ["x"]
+    for use in lambda: read_table(tmp_path / "t", inputs=["when"]), lambda: sngp.fit(frame[["when"]], frame.y):
+        with pytest.raises(ValueError, match=message):
+            use()
+
+
+@pytest.mark.parametrize(
+    "X",
+    [
+        pd.DataFrame({"t": DAYS}),
+        pd.DataFrame({"t": DAYS.tz_localize("UTC").tz_convert("Asia/Tokyo")}),
+        pd.DataFrame({"t": DAYS.strftime("%d/%m/%Y")}),
+        pd.DataFrame({"t": DAYS.date}),
+        pd.DataFrame({"t": DAYS.to_period()}),
+        pl.DataFrame({"t": DAYS.date.tolist()}),
+        arrow.table({"t": DAYS.date}),
+        pd.Series(DAYS, name="t"),
+    ],
+)
+def test_frames(X):
+    result = sngp.fit(X, 2 * COUNTED, **QUICK)
+    assert (str(result.formula), result.formula.dates) == ("2*t", {"t": SCALE})
+    assert result.predict(X[30:]).tolist() == (2 * COUNTED[30:]).tolist()
