@@ -198,6 +198,16 @@ cdef inline void each(double (*f)(double) noexcept nogil, double* out, In a, dou
         out[i] = f(k * a[i])
 
 
+cdef inline void each_within_one(double (*f)(double) noexcept nogil, double* out, In a, double k,
+                                 Size n) noexcept nogil:
+    """libmvec can exceed 1 by a last digit, which would make NaN of sqrt(1 - cos(a)). A NaN stays."""
+    cdef double value
+    for i in range(whole(n)):
+        value = f(k * a[i])
+        value = 1 if value > 1 else value
+        out[i] = -1 if value < -1 else value
+
+
 cdef void op_sqrt(double* out, In a, In b, double k, Size n, void* context) noexcept nogil:
     each(sqrt, out, a, k, n)
 
@@ -215,11 +225,11 @@ cdef void op_log(double* out, In a, In b, double k, Size n, void* context) noexc
 
 
 cdef void op_sin(double* out, In a, In b, double k, Size n, void* context) noexcept nogil:
-    each(sin, out, a, k, n)
+    each_within_one(sin, out, a, k, n)
 
 
 cdef void op_cos(double* out, In a, In b, double k, Size n, void* context) noexcept nogil:
-    each(cos, out, a, k, n)
+    each_within_one(cos, out, a, k, n)
 
 
 cdef void op_tan(double* out, In a, In b, double k, Size n, void* context) noexcept nogil:
@@ -227,7 +237,7 @@ cdef void op_tan(double* out, In a, In b, double k, Size n, void* context) noexc
 
 
 cdef void op_tanh(double* out, In a, In b, double k, Size n, void* context) noexcept nogil:
-    each(tanh, out, a, k, n)
+    each_within_one(tanh, out, a, k, n)
 
 
 cdef void op_arcsin(double* out, In a, In b, double k, Size n, void* context) noexcept nogil:

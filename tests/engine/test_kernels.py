@@ -42,6 +42,13 @@ def test_kernel_matches_numpy(instruction_set, name):
     np.testing.assert_allclose(evaluate(operator, X), expected, rtol=2e-15)
 
 
+@pytest.mark.parametrize("name", ["sin", "cos", "tanh"])
+def test_no_wave_exceeds_one(instruction_set, name):
+    near = np.append(np.geomspace(1e-14, 1e-7, 5000), 5.308219272119295e-12)
+    x = (np.arange(-16, 17)[:, None] * np.pi / 2 + near).ravel()
+    assert np.abs(evaluate(OPERATORS[name], np.column_stack([x, x]))).max() <= 1
+
+
 @pytest.mark.parametrize("exponent", [-8, -2.5, -1, -0.5, 0, 0.3, 0.5, 1, 2, 3.5, 8, 9])
 def test_constant_powers(instruction_set, exponent):
     x = np.linspace(-3, 3, 61)

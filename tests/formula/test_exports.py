@@ -4,6 +4,7 @@ import csv
 import ctypes
 import itertools
 import os
+import pickle
 import shutil
 import subprocess
 from dataclasses import replace
@@ -14,6 +15,7 @@ import sympy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from sngp.dates import DateName, TimeScale
 from sngp.formula import FORMATS, Formula
 from sngp.nodes import Apply, Constant, Variable
 from sngp.operators import OPERATORS, Forms
@@ -99,18 +101,41 @@ def test_c(formulas, tmp_path):
         agree(values, formula, EDGES)
 
 
+def run_spreadsheet(cases, folder, program="ssconvert"):
+    """The cell that each formula gives on its row."""
+    with open(folder / "in.csv", "w", newline="") as file:
+        csv.writer(file, quoting=csv.QUOTE_NONNUMERIC).writerows(
+            [*map(float, row), formula.spreadsheet({formula.names[0]: f"A{line}", formula.names[1]: f"B{line}"})]
+            for line, (formula, row) in enumerate(cases, 1)
+        )
+    (folder / "out").mkdir()
+    office = [f"-env:UserInstallation={folder.as_uri()}", "--convert-to", "csv", "--outdir", "out", "in.csv"]
+    command = [tool(program), *(office if program == "soffice" else ["--recalc", "in.csv", "out/in.csv"])]
+    plain = os.environ | {"LD_PRELOAD": ""}  # it hangs under the sanitizers' runtime
+    subprocess.run(command, cwd=folder, env=plain, check=True, capture_output=True, timeout=60)
+    return [line.split(",")[2] for line in (folder / "out" / "in.csv").read_text().splitlines()]
+
+
+@pytest.mark.parametrize("program", ["ssconvert", "soffice"])
+def test_a_spreadsheet_keeps_to_the_engine_at_its_edges(tmp_path, program):
+    texts = ["a**(1/3)", "a**0.2", "a**(1/b)", "a**b", "1/(1 + exp(-100*a))", "b/(2*exp(a) + exp(-100*a))**2"]
+    cases = [(Formula.parse(text, ["a", "b"]), row) for text in texts for row in ([-8, 3], [0.02, 3])]
+    expected = [formula([row])[0] for formula, row in cases]
+    for scale, count in (
+        [("2024-01-02", "days"), 1.75],
+        [("2024-01-03T17:30:00", "minutes"), 30],
+        [("2023-01-01", "years"), 367.75 / 365.25],
+    ):
+        cases.append((Formula.parse("t", [DateName("t", TimeScale(*scale)), "b"]), [45294.75, 0]))  # 2024-01-03 18:00
+        expected.append(count)
+    found = [np.nan if cell.startswith("#") else float(cell) for cell in run_spreadsheet(cases, tmp_path, program)]
+    np.testing.assert_allclose(found, expected, 1e-8)
+
+
 def test_spreadsheet(formulas, tmp_path):
     X = np.array([*ORDINARY, [1.5, 0]])
     cases = [(formula, row) for formula in formulas for row in X]
-    with open(tmp_path / "in.csv", "w", newline="") as file:
-        csv.writer(file, quoting=csv.QUOTE_ALL).writerows(
-            [*row, formula.spreadsheet({"x0": f"A{line}", "x1": f"B{line}"})]
-            for line, (formula, row) in enumerate(cases, 1)
-        )
-    command = [tool("ssconvert"), "--recalc", "in.csv", "out.csv"]
-    plain = os.environ | {"LD_PRELOAD": ""}  # it hangs under the sanitizers' runtime
-    subprocess.run(command, cwd=tmp_path, env=plain, check=True, capture_output=True, timeout=60)
-    cells = [line.split(",")[2] for line in (tmp_path / "out.csv").read_text().splitlines()]
+    cells = run_spreadsheet(cases, tmp_path)
     for (formula, row), cell in zip(cases, cells, strict=True):
         if cell.startswith("#"):
             if finite_throughout(formula, [row])[0]:  # a sheet also refuses 0**0
@@ -132,6 +157,50 @@ def test_sympy(formulas):
         X = ORDINARY[finite_throughout(formula, ORDINARY)]
         if len(X):
             agree(run_sympy(formula.sympy(), formula.names, X), formula, X)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1/(1 + exp(1500.3 - 0.75*t))",
+        "3*exp(-0.75*(2000.4 - t))*exp(1.5 - t/2000)",
+        "exp(700.5 - 0.375*t)",
+        "2**(t - 2000.5)",
+    ],
+)
+def test_sympy_keeps_a_large_shift_in_the_exponent(text):
+    formula, X = Formula.parse(text), np.array([[1995.0], [2000], [2005]])
+    for expression in formula.sympy(), sympy.sympify(formula.export("sympy")):
+        np.testing.assert_allclose(run_sympy(expression, ["t"], X), formula(X), 1e-10)
+
+
+def test_sympy_takes_no_factor_out_of_a_floats_range():
+    formula, X = Formula.parse("(1.5e-30*t)**12"), np.array([[1e30]])
+    agree(run_sympy(formula.sympy(), ["t"], X), formula, X)
+
+
+@pytest.mark.parametrize(
+    "text", ["abs(exp(a))", "abs(a)", "cbrt(a)", "abs(sin(a) - a)*cbrt(1 - a**3)", "abs(a*exp(a))"]
+)
+def test_sympy_stays_real_and_has_slopes(text):
+    formula, a, X = Formula.parse(text), sympy.Symbol("a"), ORDINARY[:, :1]
+    expression = pickle.loads(pickle.dumps(formula.sympy()))
+    assert not expression.has(sympy.re, sympy.im) and "Abs" not in sympy.latex(expression) + sympy.ccode(expression)
+    slopes = (formula(X + 1e-6) - formula(X - 1e-6)) / 2e-6
+    np.testing.assert_allclose(run_sympy(expression.diff(a), ["a"], X), slopes, 1e-7)
+    agree(float(expression.subs(a, -0.6)), formula, X[1:2])
+    agree(float(expression.evalf(subs={a: -0.6})), formula, X[1:2])
+
+
+def test_pdflatex_compiles_the_names_of_science(tmp_path):
+    greek = [chr(code) for code in (*range(0x391, 0x3A2), *range(0x3A3, 0x3AA), *range(0x3B1, 0x3CA))]
+    names = [*greek, "Δt", "R (\u2126)", "T₁", "m·s⁻²", "µm", "T [°C]", "℃", "∂p/∂x", "Länge (Å)", "ϕ", "x′", "a_{b}^%"]
+    assert Formula.parse("'Δt'*'T₁'").latex() == r"{{\Delta}\text{t}} \cdot {\text{T}{}_{\text{1}}}"
+    body = "\n\n".join(f"${Formula.parse(f'{name!r}**2').latex()}$" for name in names)
+    document = rf"\documentclass{{article}}\usepackage{{amsmath}}\begin{{document}}{body}\end{{document}}"
+    assert document.replace("ä", "").replace("Å", "").isascii()
+    (tmp_path / "t.tex").write_text(document, encoding="utf-8")
+    subprocess.run([tool("pdflatex"), "-interaction=batchmode", "t.tex"], cwd=tmp_path, check=True, timeout=60)
 
 
 def test_sympify_reads_the_text():

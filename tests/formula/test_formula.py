@@ -111,7 +111,7 @@ def test_loose_shapes():
         (ROWS[0], r"shape \(rows, 3\)"),
         (ROWS * 1j, "real numbers"),
         (pd.DataFrame({"a": [1], "b": [1], "d": [1]}), "no column 'c'"),
-        (pd.DataFrame(ROWS, columns=["a", "a", "c"]), "more than one column 'a'"),
+        (pd.DataFrame(ROWS, columns=["a", "a", "c"]), "two columns are named 'a'"),
         ({"a": [1], "c": [1, 2]}, "differ in length"),
         ({"a": [[1]], "c": [1]}, "one-dimensional"),
         ({"a": ["one"], "c": [1]}, "'a' must hold real numbers"),

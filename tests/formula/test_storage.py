@@ -1,5 +1,7 @@
 import errno
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -92,3 +94,24 @@ def test_a_bad_file_is_explained(tmp_path, content, message):
 def test_a_bad_payload_is_explained(nodes):
     with pytest.raises(ValueError, match="damaged"):
         Formula.from_dict({"names": ["a"], "nodes": nodes})
+
+
+def test_a_rename_that_is_refused_once_as_on_windows_is_tried_again(tmp_path, monkeypatch):
+    replace = os.replace
+
+    def refuse(*_):
+        monkeypatch.setattr(os, "replace", replace)
+        raise PermissionError(13, "Access is denied")
+
+    monkeypatch.setattr(os, "replace", refuse)
+    storage.write(tmp_path / "model", "kind", {"a": 1})
+    assert storage.read(tmp_path / "model") == ("kind", {"a": 1}) and os.listdir(tmp_path) == ["model"]
+
+
+def test_the_next_save_removes_what_a_killed_one_left(tmp_path):
+    killed = "import os; from sngp import storage; os.replace = lambda *_: os._exit(1); storage.write(%r, 'kind', {})"
+    for name in "model", "other":
+        subprocess.run([sys.executable, "-c", killed % name], cwd=tmp_path)
+    assert len(os.listdir(tmp_path)) == 2
+    storage.write(tmp_path / "model", "kind", {})
+    assert len(os.listdir(tmp_path)) == 2 and (tmp_path / "model").exists()

@@ -1,17 +1,23 @@
+import csv
 import io
 import json
+import os
 import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
+import typer.core
 
 import sngp
-from sngp import fitting
+from sngp import fitting, progress
+from sngp.canvas import canvas
 from sngp.cli import main
+from sngp.cli.outputs import check_outputs
 
 FORMATS = Path(__file__).parents[1] / "formats"
 TABLE = "name,a,b,Area\n" + "".join(f"row{a},{a},{a * 7 % 5 + 1},{a * (a * 7 % 5 + 1)}\n" for a in range(1, 13))
@@ -200,3 +206,77 @@ def test_a_piped_table_is_fitted_without_heavy_imports():
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert json.loads(done.stdout)["formula"] == "a*b"
     assert "numpy" in imported and imported.isdisjoint(["sklearn", "scipy", "pandas", "sympy", "matplotlib", "rich"])
+
+
+def test_append_prints_the_tables_own_columns_and_no_formula(run):
+    run(*FIT, "t.csv", "--save", "m.json")
+    labels = ["=1+1", "@x", "-2+3", "-2.5e3", "a;=b", "two\nlines, quoted", "\x1b[2J", "Мир", ""]
+    pd.DataFrame({"=who": labels, "a": 2, "b": [3] * 8 + [None], "predicted": 0}).to_csv(
+        "new.csv", encoding="cp1251", index=False
+    )
+    status, out, _ = run("predict", "m.json", "new.csv", "--append", "--encoding", "cp1251", "--ignore", "a")
+    header, *rows = csv.reader(io.StringIO(out))
+    assert (status, header) == (0, ["'=who", "b", "predicted", "predicted_2"])
+    assert [row[0] for row in rows] == ["'=1+1", "'@x", "'-2+3", "-2.5e3", "a;'=b", labels[5], r"\x1b[2J", "Мир", ""]
+    assert [row[3] for row in rows] == ["6.0"] * 8 + ["nan"]
+
+
+def test_inputs_and_ignore_reach_each_command(run, calls):
+    Path("t.csv").write_text(TABLE + TABLE.partition("\n")[2])
+    run("fit", "t.csv", "--inputs", "b", "--target", "a")
+    assert calls[0]["names"] == ["b"] and calls[0]["y"][1] == 2
+    run("track", "t.csv", "--ignore", "a", "--checkpoint", "c.json")
+    assert sngp.load("c.json").names == ("b",)
+    assert "no column 'c'" in run("study", "--problem", "t.csv", "--inputs", "a,c")[2]
+    assert "'name' does not hold numbers" in run("fit", "t.csv", "--template", "name*a")[2]
+
+
+@pytest.mark.parametrize("suffix", ["png", "pdf", "svg", "eps", "jpg", "tif", "webp"])
+def test_a_plot_replaces_only_one_of_ours(run, suffix):
+    path = Path(f"thesis.{suffix}")
+    with canvas(path, 1, 1, figsize=(1, 1)) as (figure, _):
+        pass
+    check_outputs([], plot=path)
+    figure.savefig(path)
+    before = path.read_bytes()
+    assert "not a plot that sngp drew" in run("fit", "t.csv", "--plot", str(path))[2] and path.read_bytes() == before
+
+
+def test_a_study_replaces_only_its_own_table(run):
+    line = ["study", "--problem", "f1", "--algorithm", "GP", "--runs", "1", "--max-time", "0.01", "--csv"]
+    assert [run(*line, name)[0] for name in ("runs.csv", "runs.csv", "t.csv")] == [0, 0, 1]
+
+
+def test_a_star_stays_text_as_on_windows(run, calls, monkeypatch):
+    """Typer expands the arguments where os.name is "nt"."""
+    Path("a_b").touch()
+    monkeypatch.setattr(sys.modules[typer.core.__name__], "os", SimpleNamespace(**vars(os) | {"name": "nt"}))
+    monkeypatch.setattr(sys, "argv", ["sngp", "fit", "t.csv", "--guess", "a*b"])
+    main()
+    assert calls[0]["guesses"] == ["a*b"]
+
+
+def test_redirected_output_is_utf_8_whatever_the_code_page(run, monkeypatch):
+    sngp.Formula.parse("2*'µ'").save("m.json")
+    monkeypatch.setattr(sys, "stdout", out := io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True))
+    main(["export", "m.json", "--to", "python"])
+    assert "µ".encode() in out.buffer.getvalue()
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs a pseudo-terminal")
+@pytest.mark.parametrize("term", ["xterm", "dumb"])
+def test_progress_fits_standard_error(monkeypatch, term):
+    import termios
+
+    screen, terminal = os.openpty()
+    termios.tcsetwinsize(terminal, (24, 40))
+    monkeypatch.setenv("TERM", term)
+    with open(screen, "rb", buffering=0) as shown, open(terminal, "w", encoding="utf-8") as stderr:
+        monkeypatch.setattr(sys, "stderr", stderr)
+        with progress.shown() as show:
+            show(SimpleNamespace(fraction=0.5, seconds=1, loss=1, formula=sngp.Formula.parse("温度" * 20)))
+            line = shown.read(1000).decode()
+    if term == "dumb":
+        assert "\x1b" not in line
+    else:
+        assert 38 <= len(line.removeprefix("\r\x1b[K")) + line.count("温") + line.count("度") < 40

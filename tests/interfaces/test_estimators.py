@@ -1,6 +1,5 @@
 import pickle
 from dataclasses import replace
-from datetime import datetime
 
 import numpy as np
 import pandas as pd
@@ -9,13 +8,14 @@ import pytest
 import sympy
 from sklearn.base import clone
 from sklearn.linear_model import LinearRegression
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
 
 import sngp
 from sngp import Entry, Formula, SNGPClassifier, SNGPRegressor, SNGPTransformer
+from sngp.checks import seed_words
 from sngp.estimators import base, features
 
 QUICK = {"max_evals": 100_000, "random_state": 0}
@@ -94,7 +94,8 @@ def test_only_given_options_are_passed(calls):
 
 
 def test_targets_share_the_time_and_ctrl_c_ends_all(calls):
-    SNGPRegressor(max_time=300).fit(X, np.column_stack([Y, -Y, Y]))
+    with pytest.raises(KeyboardInterrupt):
+        SNGPRegressor(max_time=300).fit(X, np.column_stack([Y, -Y, Y]))
     assert [call["max_time"] for call in calls] == pytest.approx([100, 150, 0], abs=10)
 
 
@@ -168,7 +169,6 @@ def test_a_failed_fit_leaves_the_last_one_whole(estimator):
 @pytest.mark.parametrize(
     "frame",
     [
-        pl.DataFrame({"a": [1.0, 2.0], "odd": [datetime(2020, 1, 1), datetime(2020, 1, 2)]}),
         pl.DataFrame({"a": [1.0, 2.0], "odd": ["u", "v"]}),
         pd.DataFrame({"a": [1.0, 2.0], "odd": pd.Categorical(["u", "v"])}),
     ],
@@ -176,3 +176,22 @@ def test_a_failed_fit_leaves_the_last_one_whole(estimator):
 def test_a_column_of_no_numbers_is_named_even_after_another_fit(frame):
     with pytest.raises(ValueError, match="column 'odd'"):
         SNGPRegressor(**QUICK).fit(X, Y).fit(frame, [1, 2])
+
+
+def test_ctrl_c_keeps_the_best_so_far_and_reaches_the_caller(calls):
+    model = SNGPRegressor()
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(X, -abs(Y))
+    assert model.result_.stop_reason == "interrupted" and model.predict(X).shape == Y.shape
+    with pytest.raises(KeyboardInterrupt):
+        cross_val_score(model, X, -abs(Y))
+    assert len(calls) == 2
+
+
+def test_no_seed_means_numpys_global_generator(calls):
+    def drawn(seed):
+        np.random.seed(seed)
+        SNGPRegressor().fit(X, Y)
+        return seed_words(calls[-1]["random_state"], 1)
+
+    assert drawn(0) == drawn(0) != drawn(1)

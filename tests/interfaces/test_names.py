@@ -3,11 +3,18 @@
 import ast
 import re
 
+import astropy.table
+import astropy.units
+import dask.array
 import numpy as np
 import pandas as pd
+import pint
 import polars as pl
+import pyarrow as arrow
 import pytest
 import sympy
+import xarray
+from astropy.utils.masked import Masked
 
 import sngp
 from sngp import Formula, SNGPClassifier, SNGPRegressor, SNGPTransformer, Tracker
@@ -129,3 +136,65 @@ def test_the_listed_loss_is_weighted():
     X, weights = frame("a", "b"), np.arange(60) % 4
     model = SNGPRegressor(max_size=3, **QUICK).fit(X[["a"]], X.a + X.b, weights)
     assert model.result_.loss == pytest.approx(np.average((model.predict(X[["a"]]) - X.a - X.b) ** 2, weights=weights))
+
+
+def fronts():
+    estimators = (kind(max_evals=1) for kind in (SNGPRegressor, SNGPClassifier, SNGPTransformer))
+    return sngp.fit, Tracker().update, SNGPRegressor().partial_fit, *(estimator.fit for estimator in estimators)
+
+
+@pytest.mark.parametrize(
+    ("wrap", "message"),
+    [
+        (lambda values: np.ma.masked_equal(values, 0), "masked values"),
+        (lambda values: Masked(values, values == 0), "masked values"),
+        (lambda values: list(np.ma.masked_equal(values, 0)), "masked values|holds NaN"),
+        (lambda values: values * astropy.units.deg, "quantity with a unit"),
+        (lambda values: astropy.table.Column(values, unit="deg"), "quantity with a unit"),
+        (lambda values: pint.Quantity(values, "deg"), "quantity with a unit"),
+        (lambda values: list(pint.Quantity(values, "deg")), "quantity with a unit"),
+    ],
+)
+def test_no_front_drops_a_mask_or_a_unit(wrap, message):
+    X, y = np.arange(60.0).reshape(30, 2), (np.arange(30.0) + 1) % 2
+    for fit in fronts():
+        for arguments in (wrap(X), y), (X, wrap(y)):
+            with pytest.raises(ValueError, match=message):
+                fit(*arguments)
+    with pytest.raises(ValueError, match=message):
+        SNGPRegressor(max_evals=1).fit(X, y).predict(wrap(X))
+
+
+def test_a_quantity_is_not_predicted_as_a_bare_number():
+    angles = [90.0] * astropy.units.deg
+    for X in angles, {"a": angles}, astropy.table.QTable({"a": angles}), {"a": pint.Quantity(90, "deg")}:
+        with pytest.raises(ValueError, match="quantity with a unit"):
+            Formula.parse("sin(a)")(X)
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        arrow.table,
+        lambda X: pl.from_pandas(X).lazy(),
+        lambda X: X.convert_dtypes(),
+        lambda X: X.to_records(index=False),
+        lambda X: X.to_dict("list"),
+        astropy.table.Table.from_pandas,
+        xarray.Dataset,
+    ],
+)
+def test_tables_of_other_libraries_keep_their_names(convert):
+    X = frame("a", "b").assign(on=np.arange(60) % 2 > 0)
+    y, table, reordered = X.a / X.b + X.on, convert(X), convert(X.iloc[:, ::-1])
+    expected, tracker = sngp.fit(X, y, **QUICK), Tracker()
+    assert sngp.fit(table, y, **QUICK).front == expected.front
+    assert expected.predict(reordered).tolist() == expected.predict(X).tolist()
+    tracker.update(table, y)
+    assert tracker.names == SNGPRegressor(max_evals=1).fit(table, y).formula_.names == ("a", "b", "on")
+
+
+def test_an_arrays_own_name_is_no_columns():
+    X = frame("a", "b").to_numpy()
+    for table in xarray.DataArray(X, name="readings"), dask.array.from_array(X), dask.array.from_array(X[:, 0]):
+        assert sngp.fit(table, X[:, 0], max_evals=1).formula.names[0] == "x0"

@@ -147,3 +147,11 @@ def test_bad_units_are_refused(unit):
 def test_mistakes_are_named(units, message):
     with pytest.raises(ValueError, match=message):
         Units(units, ["x"])
+
+
+def test_a_count_is_a_pure_number_and_a_level_is_refused():
+    units = Units({"a": "Bq", "b": "count/s", "y": "1/s"}, ["a", "b"])
+    assert (units.rows[:, : units.rank + 1] == units.rows[-1, : units.rank + 1]).all()
+    for level in "dBm", "dB", "dBm/Hz", "Np":
+        with pytest.raises(ValueError, match="unit of 'a'"):
+            Units({"a": level, "y": "mW"}, ["a"])

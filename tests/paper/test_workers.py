@@ -1,7 +1,9 @@
+import gc
 import os
 import subprocess
 import sys
 import threading
+import time
 
 import joblib
 import pytest
@@ -42,3 +44,21 @@ def test_job_count():
     for wrong in (0, 1.5, "2"):
         with pytest.raises(ValueError, match="n_jobs"):
             job_count(wrong)
+
+
+def test_all_cores_are_those_that_joblib_finds_within_a_quota(monkeypatch):
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+    assert job_count(-1) == 1
+
+
+def test_none_follows_joblibs_configuration():
+    with joblib.parallel_config(n_jobs=3):
+        assert (job_count(None), job_count(2)) == (3, 2)
+
+
+def test_dropped_calls_give_no_warning(recwarn):
+    with joblib.parallel_config(backend="threading"), workers(2) as spread:
+        next(spread(time.sleep, [0.01] * 50))
+    del spread
+    gc.collect()
+    assert not recwarn

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import sngp
-from sngp import Formula
+from sngp import Formula, checks
 
 X = np.linspace(1, 2, 10)
 
@@ -42,3 +42,11 @@ def test_a_limit(make, at, past, message):
 def test_a_population_has_at_most_ten_million_nodes():
     with pytest.raises(ValueError, match="to 10,000,000"):
         sngp.Graph(X, X, size=10**7 + 1)
+
+
+def test_either_version_of_cgroups_limits_the_memory(tmp_path, monkeypatch):
+    (tmp_path / "v2").write_text("max\n")
+    (tmp_path / "v1").write_text("200000000\n")
+    monkeypatch.setattr(checks, "_CGROUP_LIMITS", (tmp_path / "v2", tmp_path / "v1"))
+    with pytest.raises(MemoryError, match="0.2 GB of memory"):
+        checks.check_memory("these", 190_000_000)

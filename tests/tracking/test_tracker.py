@@ -151,3 +151,8 @@ def test_the_documented_example():
     exec(re.search(r"```python\n(.*?)```", (ROOT / "docs" / "tracking.md").read_text(), re.DOTALL)[1], names)
     assert [change.row for change in names["tracker"].changes if change.kind == "new"] == [800]
     assert names["tracker"].predict([2, 3]) == pytest.approx(4.6 * 2 / 3, rel=0.01)
+
+
+def test_an_own_operator_cannot_pose_as_a_built_in_one():
+    with pytest.raises(ValueError, match="'exp' is built in"):
+        Tracker(operators=["+", sngp.Operator.of(np.tanh, "exp")])

@@ -11,6 +11,7 @@ from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
+import pandas
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, check_random_state, check_X_y, validate_data
 
@@ -80,7 +81,8 @@ class SymbolicEstimator(BaseEstimator):
             checked = validate_data(self, X, *y, reset=reset, **options)
             self._names: tuple[str, ...] = default_names(self.n_features_in_) if reset else self._names
             return checked
-        validate_data(self, X, *y, reset=reset, skip_check_array=True)
+        header = pandas.DataFrame(columns=table.labels) if table else X  # scikit-learn knows only some kinds of table
+        validate_data(self, header, *y, reset=reset, skip_check_array=True)
         if not reset:  # scikit-learn has seen to it that the order is that of the fit
             columns = map(table.column, table.labels) if table else np.transpose(X)
             numbers = inputs.table(dict(zip(map(str, self._names), columns, strict=True)), self._names)

@@ -5,6 +5,7 @@ Columns go by position. Their names appear only in line comments, quoted and esc
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from datetime import datetime, time
 from itertools import accumulate
@@ -16,6 +17,7 @@ from .writer import Term, Writer
 
 #: Excel's limits on a cell formula.
 MAX_CELL_LENGTH, MAX_CELL_NESTING = 8192, 64
+_LARGEST_EXPONENT = 709.78  # whose exponential is finite
 
 
 class _Code(Writer):
@@ -69,14 +71,39 @@ class _Spreadsheet(Writer):
     language = "spreadsheet"
     pi = "PI()"
 
+    def __init__(self, nodes: Sequence[Node], names: Sequence[str]) -> None:
+        super().__init__(nodes, names)
+        #: For each operation so far, the exponents whose overflow would make it infinite.
+        self.exponents: dict[Node, list[str]] = {}
+
     def variable(self, column: int) -> str:
         return self.names[column]
 
     def apply(self, node: Apply, operands: list[Term]) -> Term:
-        term = super().apply(node, operands)
+        term, name, parts = (
+            super().apply(node, operands),
+            builtin(node.operator),
+            [self.nodes[i] for i in node.operands],
+        )
+        a, b = self.enclose(operands[0]), self.enclose(operands[-1])
+        if name == "exp":
+            self.exponents[node] = [a]
+        elif name in ("add", "sub", "mul", "neg", "square", "cube", "sqrt"):
+            self.exponents[node] = [*dict.fromkeys(text for part in parts for text in self.exponents.get(part, ()))]
+        elif name == "div" and (exponents := self.exponents.get(parts[1])):  # 1/inf is 0, but a sheet has no infinity
+            zero = "0" if isinstance(parts[0], Constant) else f"0*({a})"
+            term = Term(f"IF(MAX({','.join(exponents)})>{_LARGEST_EXPONENT},{zero},{self.enclose(term)})")
+        elif name == "pow" and _may_be_odd_root(*parts):  # a sheet gives -2 for POWER(-8,1/3)
+            term = Term(f"IF(AND({a}<0,{b}<>INT({b})),NA(),{term.text})")
         if len(term.text) + len("=-") > MAX_CELL_LENGTH:
             raise ValueError(f"cannot export to spreadsheet: a cell holds at most {MAX_CELL_LENGTH} characters")
         return term
+
+
+def _may_be_odd_root(base: Node, exponent: Node) -> bool:
+    if isinstance(exponent, Constant):
+        return 0 < abs(exponent.value) < 1 and math.isclose(abs(1 / exponent.value) % 2, 1)
+    return not (isinstance(base, Constant) and base.value >= 0)
 
 
 def python(nodes: Sequence[Node], names: Sequence[str]) -> str:

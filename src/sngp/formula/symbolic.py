@@ -21,9 +21,14 @@ from .writer import fill, form_in
 MAX_SIZE, MAX_DEPTH = 5000, 100
 #: Past these, SymPy's automatic rewriting can be very slow. Sums and products add no depth here.
 MAX_EVALUATED_SIZE, MAX_EVALUATED_DEPTH = 200, 8
+#: SymPy's numbers have any range. Its rewriting must keep them well within that of a float.
+_LEAST, _MOST = 1e-150, 1e150
+_LARGEST_SHIFT = 20  # that may leave an exponent and become a factor
 
 
 def expression(nodes: Sequence[Node], names: Sequence[str]) -> Any:
+    import sympy
+
     size = graph.tree_size(nodes)
     if size > MAX_SIZE or graph.depth(nodes) > MAX_DEPTH:
         raise ValueError(
@@ -33,7 +38,9 @@ def expression(nodes: Sequence[Node], names: Sequence[str]) -> Any:
     small = size <= MAX_EVALUATED_SIZE and graph.depth(nodes, flat=("add", "sub", "mul")) <= MAX_EVALUATED_DEPTH
     if small and _real_somewhere(nodes, len(names)):
         with contextlib.suppress(ArithmeticError, LookupError, RecursionError):  # SymPy's rewriting can fail
-            return _build(nodes, names, evaluate=True)
+            built = _build(nodes, names, evaluate=True)
+            if all(_LEAST < abs(number) < _MOST for number in built.atoms(sympy.Float)):
+                return built
     return _build(nodes, names, evaluate=False)
 
 
@@ -41,7 +48,9 @@ def _build(nodes: Sequence[Node], names: Sequence[str], evaluate: bool) -> Any:
     import sympy
     from sympy.core.parameters import distribute
 
-    namespace = dict(vars(sympy))
+    from . import real_functions
+
+    namespace = vars(sympy) | {"Abs": real_functions.Abs, "sign": real_functions.sign}
     parts: list[Any] = []
     doubling: set[int] = set()  # the parts that hold a template that writes an operand twice
     for position, node in enumerate(nodes):
@@ -55,12 +64,22 @@ def _build(nodes: Sequence[Node], names: Sequence[str], evaluate: bool) -> Any:
         if repeated & doubling:  # nested, such templates grow exponentially
             parts.append(_opaque(node.operator)(*operands, evaluate=False))
             continue
+        if evaluate and graph.builtin(node.operator) == "exp" and abs(_shift(operands[0])) > _LARGEST_SHIFT:
+            # SymPy makes 3.7e651*exp(-t) of exp(1500.3 - t), and so does sympify. Fractions stay where they are.
+            with distribute(False):
+                operands = [operands[0].xreplace({x: sympy.Rational(str(x)) for x in operands[0].atoms(sympy.Float)})]
         # Multiplying out 0.3*(t - 1.7e9) would lose digits, but SymPy's functions rely on it to move signs.
         with sympy.evaluate(evaluate), distribute(evaluate and node.operator.name not in ("mul", "div")):
             # SymPy reads only the table's template; names and numbers reach it as objects.
             slots = dict(zip("ab", operands, strict=False))
             parts.append(sympy.parse_expr(fill(form.template, "ab"), slots, global_dict=namespace))
     return parts[-1]
+
+
+def _shift(expression: Any) -> Any:
+    """The constant term, once factors are multiplied out."""
+    factor, rest = expression.as_coeff_Mul()
+    return factor * (sum(map(_shift, rest.args)) if rest.is_Add else int(rest == 1))
 
 
 @cache

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import groupby
 
 from ..nodes import Apply, Constant, Node
 from ..operators import POWER, PRODUCT, SPELLINGS, SUM, Form, Operator
@@ -21,16 +23,40 @@ _GREEK = (
 _SPECIAL = {"\\": r"\backslash{}", "^": r"\hat{\ }", "~": r"{\sim}", "<": "{<}", ">": "{>}", "|": "{|}"} | {
     character: "\\" + character for character in "_$%&#{}"
 }
+_SIGNS = "∘circ ×times ·cdot ⋅cdot ±pm ∂partial ∇nabla ∆Delta ∞infty √surd ≤leq ≥geq ≈approx ′prime →to ℏhbar ℓell"
+_SPECIAL |= {sign[0]: rf"{{\{sign[1:]}}}" for sign in _SIGNS.split()}
+_SPECIAL |= {"°": r"{}^{\circ}", "\u2212": "{-}"}
 
 
 def _quoted(name: str) -> str:
     return name if name.isidentifier() and re.fullmatch(IDENTIFIER, name) else repr(name)
 
 
+def _in_math(character: str) -> str | None:
+    """What stands for a character that text mode, or pdfLaTeX, does not take."""
+    if character in _SPECIAL:
+        return _SPECIAL[character]
+    kind, _, _ = unicodedata.decomposition(character).partition(" ")
+    plain = unicodedata.normalize("NFKC", character)  # the micro and ohm signs are Greek letters
+    if kind in ("<sub>", "<super>"):
+        return "{}" + "_^"[kind == "<super>"] + _typeset(plain)
+    if greek := re.fullmatch(r"GREEK (SMALL|CAPITAL) LETTER (?:FINAL )?(\w+)", unicodedata.name(plain[0], "")):
+        letter = greek[2].lower().replace("lamda", "lambda")
+        letter = letter.title() if greek[1] == "CAPITAL" else letter
+        if re.fullmatch(f"{_GREEK}|pi|Pi|Upsilon", letter):
+            return rf"{{\{letter}}}"
+        return rf"\text{{{ {'Eta': 'H', 'Rho': 'P', 'Chi': 'X'}.get(letter, letter[0]) }}}"  # it looks like a Latin one
+    return _typeset(plain) if plain != character else None
+
+
 def _typeset(name: str) -> str:
     """Any name as upright text."""
-    pieces = re.split(r"([\\^~<>|_$%&#{}])", name if name.isprintable() and name else repr(name))
-    return "{" + "".join(_SPECIAL.get(piece) or rf"\text{{{piece}}}" for piece in pieces if piece) + "}"
+    characters = unicodedata.normalize("NFC", name if name.isprintable() and name else repr(name))
+    runs = groupby(characters, lambda character: _in_math(character) is None)
+    pieces = (
+        rf"\text{{{''.join(run)}}}" if plain else "".join(filter(None, map(_in_math, run))) for plain, run in runs
+    )
+    return "{" + "".join(pieces) + "}"
 
 
 class _Readable(Writer):

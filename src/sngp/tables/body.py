@@ -111,7 +111,7 @@ class Body:
         block = Block(np.arange(first, first + len(table)), values, cells, {})
 
         # Rows without a number, with an infinity or with a telling label need a closer look.
-        odd: np.ndarray = np.zeros(len(table), bool)
+        odd = np.zeros(len(table), bool)
         odd[np.flatnonzero(~np.isfinite(values)) // len(layout.marks)] = True
         suspects = np.flatnonzero(odd)
         odd[suspects] = np.isnan(values[suspects]).all(axis=1) | np.isinf(values[suspects]).any(axis=1)
@@ -119,7 +119,7 @@ class Body:
             from pyarrow.compute import match_substring_regex
 
             telling = match_substring_regex(column.dictionary, _LABEL.pattern + r"|^\s*(#\W|#$|%|//|```)")
-            odd |= np.from_dlpack(telling.cast("int8"))[np.from_dlpack(column.indices)] > 0
+            odd |= np.from_dlpack(telling.take(column.indices).cast("int8")) > 0
         if odd.any():
             ends = np.concatenate([[0], np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")) + 1, [len(data)]])
             lines = {first + i: data[ends[i] : ends[i + 1]].decode() for i in np.flatnonzero(odd).tolist()}

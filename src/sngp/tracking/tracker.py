@@ -187,7 +187,7 @@ class Tracker:
             given = {label: table.column(label) for label in table.labels if not names or str(label) in names}
             own = {name: name for name in column_names(given, len(given), list(given))}
             names = tuple(name if scale_of(name) else own.get(name, name) for name in names or own)
-        if names and (by_name or any(map(scale_of, names))):
+        if names and ((table and by_name) or any(map(scale_of, names))):
             refuse_lossy("X", X)
             X = dict(zip(names, inputs.table(X, names).T, strict=True))
         data = Data(X, [y] if np.ndim(y) == 0 else y)
