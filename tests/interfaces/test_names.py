@@ -148,7 +148,7 @@ def fronts():
     [
         (lambda values: np.ma.masked_equal(values, 0), "masked values"),
         (lambda values: Masked(values, values == 0), "masked values"),
-        (lambda values: list(np.ma.masked_equal(values, 0)), "masked values|holds NaN"),
+        (lambda values: list(np.ma.masked_equal(values, 0)), "masked values|NaN"),
         (lambda values: values * astropy.units.deg, "quantity with a unit"),
         (lambda values: astropy.table.Column(values, unit="deg"), "quantity with a unit"),
         (lambda values: pint.Quantity(values, "deg"), "quantity with a unit"),
