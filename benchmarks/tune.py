@@ -13,8 +13,9 @@ from pathlib import Path
 import numpy as np
 from recovery import problems
 
+from sngp.inference.dataset import Dataset
 from sngp.search import hybrid
-from sngp.search.data import Data
+from sngp.search.rules import Rules
 from sngp.search.tuning import Tuning
 
 
@@ -24,8 +25,8 @@ def scaled(value: float | tuple, factor: float) -> float | tuple:
     return round(value * factor) if isinstance(value, int) else value * factor
 
 
-def work_to_fit(data: Data, tuning: Tuning, seed: int, budget: float) -> float:
-    search = hybrid.start(data, seed, hybrid.rules_from(None, None)._replace(tuning=tuning))
+def work_to_fit(data: Dataset, tuning: Tuning, seed: int, budget: float) -> float:
+    search = hybrid.start(data, seed, Rules.of()._replace(tuning=tuning))
     while search.exact_cost == np.inf and search.work < budget:
         search.advance()
     return max(search.work, 1) if search.exact_cost < np.inf else 2 * budget
@@ -39,7 +40,7 @@ def main() -> None:
     parser.add_argument("--spread", type=float, default=0.3, help="the deviation of a factor's logarithm")
     parser.add_argument("--seed", type=int, default=1000)
     args = parser.parse_args()
-    tables = [Data(problem.X, problem.y) for path in args.laws for problem in problems(path, seed=args.seed)]
+    tables = [Dataset(problem.X, problem.y) for path in args.laws for problem in problems(path, seed=args.seed)]
     shifts = np.random.default_rng(args.seed).normal(0, args.spread, (args.trials, len(Tuning._fields)))
     scores = []
     for seed, shift in enumerate(shifts, args.seed):

@@ -6,16 +6,18 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ._core import Graph
     from ._kernels import instruction_set, instruction_sets, use_instruction_set
+    from .constraints.shapes import Shape
     from .dates import TimeScale
     from .estimators import SNGPClassifier, SNGPRegressor, SNGPTransformer
-    from .fitting import Progress, fit
+    from .fitting import fit
     from .formula import Formula
-    from .knowledge.shapes import Shape
+    from .inference.outcome import Entry, Holdout, NamedConstant, Rival
+    from .inference.uncertainty import Uncertainty
     from .loading import load
     from .operators import Operator
     from .paper import GP, SNGP
-    from .result import Entry, NamedConstant, Result
-    from .search.uncertainty import Uncertainty
+    from .progress import Progress
+    from .result import Result
     from .studies import study
     from .tracking import Tracker
 
@@ -23,22 +25,24 @@ __version__ = "0.1.0"
 
 # Each name is imported when it is first used, so that a program pays only for what it needs.
 _HOMES = {
-    "Entry": "result",
+    "Entry": "inference.outcome",
     "Formula": "formula",
     "GP": "paper",
     "Graph": "_core",
-    "NamedConstant": "result",
+    "Holdout": "inference.outcome",
+    "NamedConstant": "inference.outcome",
     "Operator": "operators",
-    "Progress": "fitting",
+    "Progress": "progress",
     "Result": "result",
+    "Rival": "inference.outcome",
     "SNGP": "paper",
     "SNGPClassifier": "estimators",
     "SNGPRegressor": "estimators",
     "SNGPTransformer": "estimators",
-    "Shape": "knowledge.shapes",
+    "Shape": "constraints.shapes",
     "TimeScale": "dates",
     "Tracker": "tracking",
-    "Uncertainty": "search.uncertainty",
+    "Uncertainty": "inference.uncertainty",
     "fit": "fitting",
     "instruction_set": "_kernels",
     "instruction_sets": "_kernels",
@@ -53,10 +57,12 @@ __all__ = [
     "Entry",
     "Formula",
     "Graph",
+    "Holdout",
     "NamedConstant",
     "Operator",
     "Progress",
     "Result",
+    "Rival",
     "SNGPClassifier",
     "SNGPRegressor",
     "SNGPTransformer",
@@ -76,6 +82,8 @@ __all__ = [
 if not TYPE_CHECKING:  # a type checker would take any misspelt name for one of these
 
     def __getattr__(name: str) -> Any:
+        if name in _HOMES.values():
+            return import_module(f".{name}", __name__)
         if name not in _HOMES:
             raise AttributeError(f"module 'sngp' has no attribute {name!r}")
         globals()[name] = getattr(import_module(f".{_HOMES[name]}", __name__), name)

@@ -33,18 +33,26 @@ cdef inline void gather(double* out, const char* column, Size stride, Size n) no
 
 
 cdef class Program:
-    """A graph of nodes, compiled to steps on a few reused slots."""
+    """A graph of nodes, compiled to steps on a few reused slots.
+
+    It gives the root's values or, with `outputs`, a row of values for each of the nodes at those positions.
+    """
 
     cdef OperatorSet operators
     cdef int[:, ::1] steps
     cdef double[::1] constants  # they own the first slots
-    cdef int slots, root, columns
+    cdef int[::1] outputs  # their slots
+    cdef int slots, columns
+    cdef bint root_only
 
-    def __cinit__(self, nodes):
+    def __cinit__(self, nodes, outputs=None):
         nodes = tuple(nodes)
         if not nodes:
             raise ValueError("a formula needs at least one node")
+        self.root_only = outputs is None
+        outputs = [len(nodes) - 1] if self.root_only else list(outputs)
         last_use = {j: i for i, node in enumerate(nodes) if isinstance(node, Apply) for j in node.operands}
+        last_use |= dict.fromkeys(outputs, len(nodes))
         constants = [i for i, node in enumerate(nodes) if isinstance(node, Constant)]
         slot = {i: position for position, i in enumerate(constants)}
         operators, steps, spare = {}, [], []
@@ -70,10 +78,10 @@ cdef class Program:
         self.operators = OperatorSet([operator for _, operator in operators.values()])
         self.steps = np.array(steps, np.intc).reshape(len(steps), 4)
         self.constants = np.array([nodes[i].value for i in constants], float)
-        self.root = slot[len(nodes) - 1]
+        self.outputs = np.array([slot[i] for i in outputs], np.intc)
 
     def __call__(self, X):
-        """The root's value on each row of a two-dimensional float64 array."""
+        """The values on each row of a two-dimensional float64 array."""
         return self.checked(X)[0]
 
     cpdef tuple checked(self, X):
@@ -86,7 +94,7 @@ cdef class Program:
         try:
             if rows.ndim != 2 or rows.shape[1] < self.columns or (strcmp(rows.format, "d") and X.dtype != float):
                 raise ValueError(f"X must be a two-dimensional float64 array of at least {self.columns} columns")
-            result = empty(rows.shape[0])
+            result = empty(rows.shape[0]) if self.root_only else empty((self.outputs.shape[0], rows.shape[0]))
             PyObject_GetBuffer(result, &values, PyBUF_WRITABLE)
             PyBuffer_Release(&values)  # `result` keeps the memory
             start = 0
@@ -110,6 +118,7 @@ cdef class Program:
         cdef double* slots = <double*>((<size_t>(at + self.slots) + 63) & ~<size_t>63)
         cdef const int* step
         cdef const char* column
+        cdef const double* output
         if memory == NULL:
             return False
         for s in range(self.constants.shape[0]):
@@ -119,7 +128,9 @@ cdef class Program:
             n = min(width, end - start)
             for s in range(last + 1):  # whole vectors are read from X, and written to the result, in place
                 step = &self.steps[s, 0]
-                at[step[OUT]] = values + start if s == last and n == padded(n) else slots + step[OUT] * width
+                at[step[OUT]] = slots + step[OUT] * width
+                if self.root_only and s == last and n == padded(n):
+                    at[step[OUT]] = values + start
                 if step[OP] >= 0:
                     apply(&self.operators.ops[step[OP]], at[step[OUT]], at[step[A]], at[step[B]], 1, padded(n))
                     continue
@@ -128,9 +139,11 @@ cdef class Program:
                     at[step[OUT]] = <double*>column
                 else:
                     gather(at[step[OUT]], column, rows.strides[0], n)
-            finite[0] = finite[0] and not loops.outside(at[self.root], -DBL_MAX, DBL_MAX, padded(n))
-            if at[self.root] != values + start:
-                memcpy(values + start, at[self.root], n * sizeof(double))
+            for s in range(self.outputs.shape[0]):
+                output = at[self.outputs[s]]
+                finite[0] = finite[0] and not loops.outside(output, -DBL_MAX, DBL_MAX, padded(n))
+                if output != values + start:
+                    memcpy(values + s * rows.shape[0] + start, output, n * sizeof(double))
             start += n
         free(memory)
         return True

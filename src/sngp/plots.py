@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -11,10 +11,8 @@ from .canvas import canvas, literal
 from .checks import row_values
 from .display import probability
 from .formula import Formula, inputs
+from .inference.outcome import Outcome
 from .nodes import Apply, Constant, Node, Variable
-
-if TYPE_CHECKING:
-    from .result import Result
 
 _MAX_POINTS = 5000
 _SIGNS = {
@@ -22,7 +20,7 @@ _SIGNS = {
 }  # fmt: skip
 
 
-def figure(result: Result, X: Any, y: Any, path: str | os.PathLike[str] | None, target: str | None) -> Any:
+def figure(result: Outcome, X: Any, y: Any, path: str | os.PathLike[str] | None, target: str | None) -> Any:
     """The front and the pick's graph; given rows, also the fit and the residuals."""
     if (X is None) != (y is None):
         raise ValueError("pass both X and y, or neither")
@@ -37,7 +35,7 @@ def figure(result: Result, X: Any, y: Any, path: str | os.PathLike[str] | None, 
     return drawing
 
 
-def front(axes: Any, result: Result) -> None:
+def front(axes: Any, result: Outcome) -> None:
     """Loss against size, with the pick marked."""
     sizes, losses = np.array([(entry.formula.size, entry.loss) for entry in result.front]).T
     axes.step(sizes, losses, "o-", where="post")
@@ -50,7 +48,7 @@ def front(axes: Any, result: Result) -> None:
     axes.margins(0.08)
 
 
-def fit(axes: Any, result: Result, X: Any, y: Any, target: str = "y") -> None:
+def fit(axes: Any, result: Outcome, X: Any, y: Any, target: str = "y") -> None:
     """The data and the curve if the pick uses one column, otherwise predicted against observed."""
     formula, (observed, predicted, shown) = result.formula, _points(result, X, y)
     if len(formula.variables) == 1:
@@ -67,7 +65,7 @@ def fit(axes: Any, result: Result, X: Any, y: Any, target: str = "y") -> None:
         axes.set(title="Fit", xlabel=literal(f"observed {target}"), ylabel=literal(f"predicted {target}"))
 
 
-def residuals(axes: Any, result: Result, X: Any, y: Any) -> None:
+def residuals(axes: Any, result: Outcome, X: Any, y: Any) -> None:
     """What the pick misses, against what it predicts."""
     observed, predicted, _ = _points(result, X, y)
     _scatter(axes, predicted, observed - predicted)
@@ -136,13 +134,13 @@ def _label(node: Node, names: tuple[str, ...]) -> str:
     return literal(_SIGNS.get(node.operator.name, node.operator.name))
 
 
-def _expected(result: Result, X: Any) -> np.ndarray:
+def _expected(result: Outcome, X: Any) -> np.ndarray:
     """The pick in y's units: as a probability, where it gives the log-odds."""
-    values = result.predict(X)
+    values = result.formula(X)
     return probability(values) if result.loss_name == "logistic" else values
 
 
-def _points(result: Result, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _points(result: Outcome, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Observed and predicted values in as many rows as a picture can show, and those rows."""
     predicted = _expected(result, X)
     observed = row_values("y", y, len(predicted))

@@ -1,4 +1,4 @@
-"""A callback that shows a search's progress on standard error."""
+"""What a callback is told of a search, and a callback that shows it on standard error."""
 
 from __future__ import annotations
 
@@ -7,15 +7,38 @@ import sys
 import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from itertools import accumulate
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from .job import Progress
+from .formula import Formula
 
 _CLEAR = "\r\x1b[K"
 _LOG_SECONDS = 1.0
 _USUAL_COLUMNS = 80
+
+
+@dataclass(frozen=True)
+class Progress:
+    """What a callback is told.
+
+    Attributes
+    ----------
+    seconds : float
+    evaluations : int
+        The work so far, as `max_evals` counts it.
+    fraction : float
+        The share of the budget that is spent.
+    formula : Formula
+        The likeliest pick so far, not yet polished.
+    loss : float
+        Its mean loss on the rows that the search sees.
+    """
+
+    seconds: float
+    evaluations: int
+    fraction: float
+    formula: Formula
+    loss: float
 
 
 @contextmanager

@@ -2,104 +2,120 @@
 
 from __future__ import annotations
 
-import math
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from . import display, records, storage
-from .checks import error_bars, positive_number, whole_number
+from .checks import error_bars, positive_number, row_values, whole_number
 from .extras import require
 from .formula import Formula, graph, inputs
-from .search.uncertainty import Uncertainty
-
-
-class Entry(NamedTuple):
-    """A formula of the front, with its mean loss on the training rows."""
-
-    formula: Formula
-    loss: float
-
-
-@dataclass(frozen=True)
-class NamedConstant:
-    """A number in the pick."""
-
-    #: Its name in the template, if there was one.
-    name: str | None
-    value: float
-    #: None for a fixed number, and where the result has no uncertainty.
-    standard_error: float | None
-    #: Empty for a pure number; None if no units were given.
-    unit: str | None
+from .inference.outcome import Outcome
+from .inference.uncertainty import Alternative
 
 
 @dataclass(frozen=True, repr=False)
-class Result:
-    """A front of formulas from short to accurate, the pick among them, and how the search went."""
+class Result(Outcome):
+    """A front of formulas from short to accurate, the pick among them, and how the search went.
 
-    #: By rising size and strictly falling loss.
-    front: tuple[Entry, ...]
-    #: The place of the pick in the front.
-    pick: int
-    algorithm: str
-    #: "exact", "budget", "max_time", "target", "callback", "interrupted" or "converged"; "running" in a checkpoint.
-    stop_reason: str
-    #: The loss that the front lists. The paper's algorithms minimise "absolute".
-    loss_name: str
-    #: The pick's R² on the training rows.
-    r2: float
-    #: The rows fitted: those with a weight above zero.
-    rows: int
-    #: The work done, as max_evals counts it. For the paper's algorithms: nodes evaluated.
-    evaluations: int
-    seconds: float
-    #: (work so far, lowest loss) at each improvement. For the paper's algorithms: (fitness evaluations, fitness).
-    history: tuple[tuple[int, float], ...]
-    #: The pick's size as the paper counts it: tree nodes for tree GP, otherwise distinct nodes.
-    paper_size: int
-    #: Of the pick. None for the paper's algorithms, the logistic loss, and where no rows are left to judge by.
-    uncertainty: Uncertainty | None = None
-    #: The pick's Σ((y - predicted)/sigma)², if sigma was given.
-    chi2: float | None = None
-    #: With a template or units: the pick's free constants, and then its fixed numbers that carry units.
-    constants: tuple[NamedConstant, ...] = ()
-    #: What the user should know, such as that a guess was left out.
-    notes: tuple[str, ...] = ()
+    Attributes
+    ----------
+    front : tuple of Entry
+        By rising size and strictly falling loss.
+    pick : int
+        The place of the pick in the front. `formula` and `loss` are the pick's.
+    algorithm : str
+    stop_reason : str
+        "exact", "settled", "budget", "max_time", "target", "callback", "interrupted" or "converged"; "running" in a
+        checkpoint.
+    loss_name : str
+        The loss that the front lists. "weighted" is the mean squared error under `weights`.
+    r2 : float
+        The pick's R² on the fitted rows.
+    rows : int
+        The rows fitted: those with a weight above zero.
+    evaluations : int
+        The work done, as `max_evals` counts it. For the paper's algorithms: nodes evaluated.
+    seconds : float
+    history : tuple of (int, float)
+        The work so far and the lowest loss, at each improvement. For the paper's algorithms: fitness evaluations and
+        fitness.
+    paper_size : int
+        The pick's size as the paper counts it: tree nodes for tree GP, otherwise distinct nodes.
+    uncertainty : Uncertainty or None
+        None for the paper's algorithms, the logistic loss, and where no rows are left to judge by.
+    chi2 : float or None
+        The pick's Σ((y - predicted)/sigma)², if `sigma` was given.
+    constants : tuple of NamedConstant
+        With a template or units: the pick's free constants, and then its fixed numbers that carry units.
+    notes : tuple of str
+        What you should know, such as that a guess was left out.
+    rivals : tuple of Rival
+        The distinct formulas that the data cannot rule out. The pick is the first.
+    next_measurement : tuple of (str, float)
+        The inputs at which a new measurement would best tell the rivals apart; empty if the pick has none.
+    noise : tuple of str
+        What was found of it: "rounding", "constant" or "proportional"; and any of "heavy tails", "correlated" and
+        "outliers". Empty if a loss, weights or `sigma` were given.
+    outliers : tuple of int
+        The rows that lie far from the others' law, counting from 0.
+    holdout : Holdout or None
+        The pick's error on the rows that `holdout` kept back.
+    noise_model : Noise
+        What `weights` computes with.
 
-    @property
-    def formula(self) -> Formula:
-        """The pick."""
-        return self.front[self.pick].formula
-
-    @property
-    def loss(self) -> float:
-        """The pick's mean loss on the training rows."""
-        return self.front[self.pick].loss
-
-    @property
-    def scores(self) -> tuple[float, ...]:
-        """For each formula of the front, how far the log of the loss fell for each node added to the one before."""
-        logs = [math.log(max(entry.loss, 1e-300)) for entry in self.front]
-        sizes = [entry.formula.size for entry in self.front]
-        return (0.0, *((logs[i - 1] - logs[i]) / (sizes[i] - sizes[i - 1]) for i in range(1, len(logs))))
+    Examples
+    --------
+    >>> import numpy as np, sngp
+    >>> x = np.linspace(1, 5, 50)
+    >>> result = sngp.fit(x, 3 * x**2, names=["x"], random_state=0)
+    >>> result.formula, result.stop_reason
+    (<Formula 3*x**2>, 'exact')
+    >>> result.predict([2.0]).tolist()
+    [12.0]
+    """
 
     def formula_at(self, index: int | None = None) -> Formula:
-        """The front's formula at this index, or the pick."""
+        """A formula of the front.
+
+        Parameters
+        ----------
+        index : int, optional
+            Its place. By default it is the pick.
+        """
         count = len(self.front)
         return self.front[self.pick if index is None else whole_number("index", index, -count, count - 1)].formula
 
     def predict(self, X: Any, index: int | None = None) -> np.ndarray:
-        """The values of the pick, or of the front's formula at this index."""
+        """A formula's value for each row.
+
+        Parameters
+        ----------
+        X : array, list of rows, data frame or dict of columns
+        index : int, optional
+            The formula's place in the front. By default it is the pick.
+        """
         return self.formula_at(index)(X)
 
     def interval(self, X: Any, level: float = 0.95, sigma: Any = None) -> tuple[np.ndarray, np.ndarray]:
-        """Bounds that hold a new observation at each row with this probability, if the pick's form is right.
+        """Bounds that hold a new observation at each row. They allow for the noise, the constants and the rivals.
 
-        `sigma` gives the new rows' own error bars; without it they are taken to be as noisy as the training rows.
+        Parameters
+        ----------
+        X : array, list of rows, data frame or dict of columns
+            Rivals that use a column which it lacks are left out.
+        level : float, default 0.95
+            The probability.
+        sigma : float or array, optional
+            The new rows' own error bars. Without it they are taken to be as noisy as the training rows.
+
+        Returns
+        -------
+        lower, upper : array
         """
         if self.uncertainty is None:
             raise ValueError(
@@ -108,15 +124,28 @@ class Result:
             )
         if positive_number("level", level) >= 1:
             raise ValueError(f"level must lie between 0 and 1, not {level!r}")
-        formula, predicted = self.formula, self.formula(X)
-        used = graph.columns(formula.nodes)
+        known, predicted = self.uncertainty, self.formula(X)
+        forms = [Alternative(self.formula, 1.0, known.covariance_root)]
+        forms += [form for form in known.alternatives if _has_columns(X, form.formula)]
         bars = None if sigma is None else _error_bars(sigma, len(predicted))
         half = np.empty(len(predicted))
-        for span, block in inputs.blocks(*inputs.select(X, formula.names, used)):
-            table = np.zeros((len(block), max(used, default=0) + 1))
-            table[:, used] = block
-            half[span] = self.uncertainty.half_width(formula, table, level, None if bars is None else bars[span])
+        for span, table in _tables(X, [form.formula for form in forms]):
+            half[span] = known.half_width(forms, table, level, None if bars is None else bars[span])
         return predicted - half, predicted + half
+
+    def weights(self, X: Any, y: Any) -> np.ndarray:
+        """What each row counts for under the noise that was found: all 1 unless `loss_name` is "weighted".
+
+        That loss is ``np.average((result.predict(X) - y)**2, weights=result.weights(X, y))``.
+
+        Parameters
+        ----------
+        X : array, list of rows, data frame or dict of columns
+        y : array
+        """
+        reference = self.noise_model.reference or self.formula
+        y = row_values("y", y, len(reference(X))).astype(float)
+        return np.concatenate([self.noise_model.weights(table, y[span]) for span, table in _tables(X, [reference])])
 
     def to_frame(self) -> Any:
         """The front as a pandas frame, with PySR's columns complexity, loss, score and equation, and with pick."""
@@ -132,7 +161,14 @@ class Result:
     ) -> Any:
         """A Matplotlib figure of the front and the pick's graph; given rows, also of its fit and its residuals.
 
-        With `path` the figure is saved and not shown. `target` is y's name on the axes.
+        Parameters
+        ----------
+        X, y : optional
+            The rows, as `fit` takes them.
+        path : path, optional
+            The figure is saved to this file, and not shown.
+        target : str, optional
+            y's name on the axes.
         """
         from . import plots
 
@@ -140,26 +176,43 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """The result as plain JSON values. It holds no training rows."""
-        front = [{"nodes": formula.to_dict()["nodes"], "loss": records.encode(loss)} for formula, loss in self.front]
-        return records.encode(self, names=list(self.formula.names), front=front)
+        return records.encode(self) | {key: value for key, value in self.formula.to_dict().items() if key != "nodes"}
 
     @classmethod
     def from_dict(cls, payload: object) -> Result:
-        """The inverse of ``to_dict``. Anything else raises ValueError."""
+        """The inverse of `to_dict`.
+
+        Parameters
+        ----------
+        payload : dict
+            What `to_dict` gave, in this version or an earlier one. Anything else raises ValueError.
+        """
         try:
-            result = records.decode(cls, payload, "the payload", front=_decoded_front(payload))
+            if not isinstance(payload, dict):
+                raise ValueError("it needs names and a front")
+            result = records.decode(cls, _migrated(payload), "the payload", payload)
             _check_consistent(result)
         except ValueError as error:
             raise ValueError(f"the saved result is damaged: {error}") from None
         return result
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the result to a JSON file, atomically."""
+        """Write the result to a JSON file, atomically.
+
+        Parameters
+        ----------
+        path : path
+        """
         storage.write(path, "result", self.to_dict())
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Result:
-        """Read a saved result or a checkpoint."""
+        """Read a saved result or a checkpoint.
+
+        Parameters
+        ----------
+        path : path
+        """
         return storage.load(path, {"result": cls.from_dict})
 
     def __str__(self) -> str:
@@ -179,14 +232,33 @@ def _error_bars(sigma: Any, rows: int) -> np.ndarray:
     return bars.astype(float)  # a narrow type could overflow when squared
 
 
-def _decoded_front(payload: object) -> tuple[Entry, ...]:
+def _has_columns(X: Any, formula: Formula) -> bool:
+    try:
+        inputs.select(X, formula.names, graph.columns(formula.nodes))
+    except ValueError:
+        return False
+    return True
+
+
+def _tables(X: Any, formulas: list[Formula]) -> Iterator[tuple[slice, np.ndarray]]:
+    """Blocks of rows, in which the columns that these formulas use are at their places."""
+    used = sorted({column for formula in formulas for column in graph.columns(formula.nodes)})
+    for span, block in inputs.blocks(*inputs.select(X, formulas[0].names, used)):
+        table = np.zeros((len(block), max(used, default=0) + 1), order="F")
+        table[:, used] = block
+        yield span, table
+
+
+def _migrated(payload: dict[str, Any]) -> dict[str, Any]:
+    """A payload of format 1 as one of format 2, whose entries are pairs and whose pick is its own first rival."""
     match payload:
-        case {"names": names, "front": list(front)} if all(isinstance(entry, dict) for entry in front):
-            return tuple(
-                Entry(Formula.from_dict(entry | {"names": names}), records.decode(float, entry.get("loss"), "loss"))
-                for entry in front
-            )
-    raise ValueError("it needs names and a front")
+        case {"front": [{"nodes": _}, *_] as front, "pick": pick} if all(isinstance(entry, dict) for entry in front):
+            pairs = [[entry.get("nodes"), entry.get("loss")] for entry in front]
+            rivals = [
+                {"formula": nodes, "loss": loss, "weight": 1} for i, (nodes, loss) in enumerate(pairs) if i == pick
+            ]
+            return payload | {"front": pairs, "rivals": rivals}
+    return payload
 
 
 def _check_consistent(result: Result) -> None:
@@ -195,9 +267,23 @@ def _check_consistent(result: Result) -> None:
     if not all(a.formula.size < b.formula.size and a.loss >= b.loss for a, b in pairwise(result.front)):
         raise ValueError("its front is out of order")
     labels = [text or "" for constant in result.constants for text in (constant.name, constant.unit)]
-    if not "".join([result.algorithm, result.stop_reason, result.loss_name, *labels, *result.notes]).isprintable():
+    if not "".join(
+        [result.algorithm, result.stop_reason, result.loss_name, *labels, *result.notes, *result.noise]
+    ).isprintable():
         raise ValueError("it has control characters in a name")
     if (known := result.uncertainty) is not None:
-        lengths = set(map(len, (known.standard_errors, known.covariance_root, *known.covariance_root)))
-        if lengths != {len(result.formula.constants)} or known.degrees_of_freedom < 1 or known.noise < 0:
+        forms = [Alternative(result.formula, 1.0, known.covariance_root), *known.alternatives]
+        square = all(
+            {len(form.covariance_root), *map(len, form.covariance_root)} == {len(form.formula.constants)}
+            for form in forms
+        )
+        if (
+            not square
+            or len(known.standard_errors) != len(result.formula.constants)
+            or known.degrees_of_freedom < 1
+            or known.noise < 0
+        ):
             raise ValueError("its uncertainty does not belong to its pick")
+    reference, rounding = result.noise_model.reference, result.noise_model.rounding
+    if rounding is not None and (reference is None or len(rounding.inputs) != len(reference.variables)):
+        raise ValueError("its noise model does not belong to a formula")

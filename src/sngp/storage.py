@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 32 << 20
 _RETRY_SECONDS = (0.01, 0.03, 0.1, 0.3, 1, 2)
 
@@ -83,7 +83,7 @@ def read(path: str | os.PathLike[str]) -> tuple[str, dict[str, Any]]:
     match document:
         case {"format": "sngp", "version": int(version)} if version > VERSION:
             raise ValueError(f"{name} has format {version}, but this sngp reads up to {VERSION}; upgrade sngp")
-        case {"format": "sngp", "version": 1, "kind": str(kind), "payload": dict(payload)}:
+        case {"format": "sngp", "version": 1 | 2, "kind": str(kind), "payload": dict(payload)}:
             return kind, payload
     raise ValueError(f"{name} is damaged, or is not an sngp file")
 

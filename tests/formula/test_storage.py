@@ -78,7 +78,7 @@ def test_the_size_limit_holds_both_ways(tmp_path, monkeypatch):
         (b'{"format":"sngp","vers', "damaged"),
         (b'{"format":"sngp","version":1,"kind":"formula","payload":[]}', "damaged"),
         pytest.param(b"[" * 100_000, "damaged", id="deep"),
-        (b'{"format":"sngp","version":2}', "upgrade"),
+        (b'{"format":"sngp","version":3}', "upgrade"),
     ],
 )
 def test_a_bad_file_is_explained(tmp_path, content, message):

@@ -7,12 +7,11 @@ from scipy.optimize import curve_fit
 import sngp
 from sngp import Formula, Shape
 from sngp._program import Program
-from sngp.knowledge import intervals, shapes
-from sngp.knowledge.constraints import Constraints
+from sngp.constraints import intervals, shapes
+from sngp.constraints.kinds import ShapeConstraint
+from sngp.inference.dataset import Dataset
 from sngp.nodes import Apply, Constant, Variable
 from sngp.operators import OPERATORS
-from sngp.search.data import Data
-from sngp.search.hybrid import rules_from
 
 RNG = np.random.default_rng(0)
 X = RNG.uniform(0, 3, 15)
@@ -21,7 +20,7 @@ GRID = np.linspace(0, 10, 10_000)
 
 
 def objection(text, shape, operators=()):
-    constraints = Constraints(shape, None, Data([[0, 1], [1, 2]], [0, 1]), ("x", "z"))
+    constraints = ShapeConstraint(shape, Dataset([[0, 1], [1, 2]], [0, 1], names=("x", "z")))
     return pickle.loads(pickle.dumps(constraints)).objection(Formula.parse(text, ("x", "z"), operators).nodes)
 
 
@@ -147,8 +146,8 @@ def test_constants_are_moved_to_where_a_constrained_fit_puts_them():
     bound = free[0] - 0.03
     held = curve_fit(lambda x, b, c: bound - b * np.exp(-c * x), x, y, [4, 0.4])[0]
     formula = sngp.fit(x, y, names=["x"], template="a - b*exp(-c*x)", random_state=0).formula
-    rules = Constraints(f"below {bound} on 0..100", None, Data(x, y), ("x",)).added_to(rules_from(None, None))
-    assert Formula(rules.amends(formula.nodes), ["x"]).constants == pytest.approx([bound, *held], rel=2e-3)
+    shape = ShapeConstraint(f"below {bound} on 0..100", Dataset(x, y, names=["x"]))
+    assert Formula(shape.amended(formula.nodes), ["x"]).constants == pytest.approx([bound, *held], rel=2e-3)
 
 
 def test_the_history_forgets_formulas_that_could_not_be_proved():

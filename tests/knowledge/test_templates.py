@@ -152,7 +152,7 @@ def test_a_cubic_through_years():
 def test_constants_that_stand_in_for_each_other_have_no_standard_error(text):
     result = fit(template=text)
     assert [one.standard_error == np.inf for one in result.constants] == [True, True, False]
-    assert result.notes == ("The data do not determine 'a', 'b'.",)
+    assert result.notes[0] == "The data do not determine 'a', 'b'."
 
 
 def test_a_loss_that_is_undefined_at_zero():
@@ -176,7 +176,7 @@ def test_a_column_in_another_case_is_pointed_out():
 @pytest.mark.parametrize("text", ["a*x/(b + x)", "a*x**2/(b + x**2)"])
 def test_a_direction_that_resists_proof_is_checked_on_a_grid(text):
     assert "at 10,000 points" in fit(template=text, shape="rising on 0..10000").notes[0]
-    assert not fit(template=text, shape="rising on 0..5").notes
+    assert not fit(template=text, shape="rising on 0..5", loss="squared").notes
 
 
 def test_a_constant_that_noise_puts_past_a_shapes_bound_is_moved_back():

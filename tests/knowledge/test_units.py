@@ -4,9 +4,9 @@ import pytest
 
 import sngp
 from sngp import Formula
-from sngp.knowledge.dimensions import carried, made_consistent
-from sngp.knowledge.groups import monomials
-from sngp.knowledge.units import Units
+from sngp.constraints.dimensions import carried, made_consistent
+from sngp.constraints.units import Units
+from sngp.search.buckingham import monomials
 
 NAMES = ("m", "v", "t")
 UNITS = {"m": "kg", "v": "m/s", "t": "s", "y": "J"}

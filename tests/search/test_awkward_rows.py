@@ -4,10 +4,13 @@ import numpy as np
 import pytest
 
 import sngp
+from sngp.inference.conclusion import conclude
+from sngp.inference.dataset import Dataset
 from sngp.nodes import Constant
 from sngp.search import hybrid
-from sngp.search.data import Data
-from sngp.search.finish import finish
+from sngp.search.audit import Audit
+from sngp.search.proposer import SearchProposer
+from sngp.search.rules import Rules
 
 
 def fit(X, y, **options):
@@ -94,9 +97,8 @@ def test_all_rows_refute_a_snap_that_the_sample_allows(long):
 
 @pytest.mark.parametrize("text", ["6.5e14/(x0 + 6.5e14/x1)", "1e-30*(x0**3 + 1e15*sqrt(x1))**2"])
 def test_an_exact_fit_has_no_term_that_is_lost_in_rounding(long, text):
-    data, names = Data(long[:100], long[:100, 1]), ("x0", "x1")
+    data, names = Dataset(long[:100], long[:100, 1]), ("x0", "x1")
     nodes = sngp.Formula.parse(text, names).nodes
     nodes = [Constant(one.value, not 0.1 < one.value < 9) if isinstance(one, Constant) else one for one in nodes]
-    search = hybrid.start(data, 0, hybrid.rules_from(None, None), [nodes])
-    front, pick = finish(search, data, names, None, np.inf)
-    assert str(front[pick].formula) == "x1"
+    search = hybrid.start(data, 0, Rules.of(), [nodes])
+    assert str(sngp.Result(**conclude(SearchProposer(Audit(search), "exact"), 0)).formula) == "x1"

@@ -7,7 +7,7 @@ import sympy
 import sngp
 from sngp.nodes import Apply
 from sngp.operators import OPERATORS
-from sngp.search.hybrid import DEFAULT_OPERATORS
+from sngp.search.rules import DEFAULT_OPERATORS
 
 
 def fit(X, y, **options):

@@ -11,8 +11,9 @@ import numpy as np
 import pytest
 
 import sngp
+from sngp.inference.dataset import Dataset
 from sngp.search import hybrid
-from sngp.search.data import Data
+from sngp.search.rules import Rules
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +50,7 @@ def test_any_number_of_threads_gives_the_same_front(table):
 
 
 def test_a_pickled_search_goes_on_as_it_would_have(table):
-    search = hybrid.start(Data(*table), 0, hybrid.rules_from(None, None))
+    search = hybrid.start(Dataset(*table), 0, Rules.of())
     for _ in range(5):
         search.advance()
     twin = pickle.loads(pickle.dumps(search))

@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 from sngp import Formula, fit
 from sngp._program import Program
+from sngp.inference.dataset import Dataset
 from sngp.search import hybrid
-from sngp.search.data import Data
+from sngp.search.rules import Rules
 
 X = np.random.default_rng(0).uniform([0.5, 0.5, -2], [2, 2, 2], (64, 3))
 NAMES = ("a", "b", "c")
@@ -27,9 +28,9 @@ texts = st.recursive(
 def rewritten(text, polish=False):
     nodes = Formula.parse(text, NAMES).nodes
     y = Program(nodes)(X)
-    search = hybrid.start(Data(X, y), 0, hybrid.rules_from(None, 150), [nodes])
+    search = hybrid.start(Dataset(X, y), 0, Rules.of(max_size=150), [nodes])
     worker, best = search.problem.worker(), min(search.front.values(), key=lambda kept: kept.loss)
-    return y, Formula(worker.written(worker.polish(best.model, True)[3] if polish else best.model), NAMES)
+    return y, Formula(worker.written(worker.polish(best.model, True)[0] if polish else best.model), NAMES)
 
 
 @settings(max_examples=400, deadline=None, derandomize=True)
@@ -41,7 +42,7 @@ def test_values_stay(text, polish):
     np.testing.assert_allclose(formula(X), y, rtol=1e-7, atol=1e-7)
 
 
-WORKER = hybrid.start(Data(X, X[:, 0]), 0, hybrid.rules_from(None, 150)).problem.worker()
+WORKER = hybrid.start(Dataset(X, X[:, 0]), 0, Rules.of(max_size=150)).problem.worker()
 
 
 @settings(max_examples=1500, deadline=None, derandomize=True)

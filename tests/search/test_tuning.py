@@ -5,15 +5,16 @@ from pathlib import Path
 
 import numpy as np
 
+from sngp.inference.dataset import Dataset
 from sngp.search import hybrid, tuning
-from sngp.search.data import Data
+from sngp.search.rules import Rules
 from sngp.search.tuning import Tuning
 
 
 def front(**changes):
     X = np.random.default_rng(0).uniform(1, 2, (60, 2))
-    rules = hybrid.rules_from(None, None)._replace(tuning=Tuning(**changes))
-    search = hybrid.start(Data(X, np.sin(9 * X[:, 0] * X[:, 1]) + X[:, 0] ** X[:, 1]), 0, rules)
+    rules = Rules.of()._replace(tuning=Tuning(**changes))
+    search = hybrid.start(Dataset(X, np.sin(9 * X[:, 0] * X[:, 1]) + X[:, 0] ** X[:, 1]), 0, rules)
     search.advance()
     return search.work, [entry.loss for entry in search.ranked()]
 

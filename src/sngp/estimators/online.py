@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from ..job import result_of
-from ..result import Entry, Result
-from ..search.data import Data
-from ..search.measures import measure
+from ..inference.conclusion import conclude
+from ..inference.dataset import Dataset
+from ..inference.likelihood import Likelihood
+from ..inference.refinement import Proposer
+from ..result import Result
 from ..tracking import Tracker
 
 _TAKEN = ("max_evals", "max_time", "operators", "max_size", "random_state")
@@ -40,8 +41,7 @@ def updated(estimator: Any, X: np.ndarray, targets: Sequence[np.ndarray]) -> tup
 
 
 def _update(tracker: Tracker, X: np.ndarray, y: np.ndarray) -> Result:
-    started, data = time.perf_counter(), Data(X, y)
+    started, data = time.perf_counter(), Dataset(X, y, loss="squared")
     tracker.update(X, y)
-    fit = measure(tracker.formula, data.blocks(), data.loss)
     fields = {"algorithm": "tracker", "stop_reason": "running", "evaluations": 0, "history": ()}
-    return result_of([Entry(tracker.formula, fit.loss)], 0, fit, data, started, **fields)
+    return Result(**conclude(Proposer(Likelihood.of(data, 0), [tracker.formula], **fields), started))

@@ -16,7 +16,7 @@ from .. import storage
 from .._program import Program
 from ..checks import distinct_names, one_of, whole_number
 from ..dates import TimeScale, scales
-from ..nodes import Constant, Node, Variable
+from ..nodes import Constant, Node
 from ..operators import Operator, resolve
 from . import code, graph, inputs, parser, records, symbolic, text
 
@@ -128,8 +128,7 @@ class Formula:
     @cached_property
     def _narrow_program(self) -> Program:
         """The program for a table of the used columns alone."""
-        narrow = {column: Variable(index) for index, column in enumerate(self._columns)}
-        return Program([narrow[node.column] if isinstance(node, Variable) else node for node in self.nodes])
+        return Program(graph.narrowed(self.nodes, self._columns))
 
     def sympy(self) -> Any:
         """A SymPy expression over plain symbols. Raises ValueError if it would be too large for SymPy."""

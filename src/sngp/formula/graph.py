@@ -104,6 +104,12 @@ def columns(nodes: Sequence[Node]) -> list[int]:
     return sorted(node.column for node in nodes if isinstance(node, Variable))
 
 
+def narrowed(nodes: Sequence[Node], used: Sequence[int]) -> list[Node]:
+    """The same nodes, for a table of these columns alone."""
+    places = {column: Variable(place) for place, column in enumerate(used)}
+    return [places[node.column] if isinstance(node, Variable) else node for node in nodes]
+
+
 def free_constants(nodes: Sequence[Node]) -> dict[int, float]:
     """The value of each free constant, by its position."""
     return {position: node.value for position, node in enumerate(nodes) if isinstance(node, Constant) and node.free}

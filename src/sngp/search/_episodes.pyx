@@ -119,15 +119,21 @@ cdef class Worker:
                 lowest = min(lowest, loss)
         return self.front.changes(), lowest
 
-    def polish(self, bytes packed, bint prune, bint exponents_only=False):
-        """A model of the front, made fit to publish, with the fields of an ArchiveEntry."""
+    def polish(self, bytes packed, bint prune):
+        """A model made fit to publish, and its singularity penalty."""
         cdef Model* model = &self.candidate
-        cdef double deviance, loss = 0
+        cdef double penalty
         unpack(packed, model)
         with nogil:
-            deviance = polish(self.scorer, model, prune, exponents_only, &loss)
+            penalty = polish(self.scorer, model, prune)
         self.front.raise_pending()
-        return deviance, loss, self.scorer.writer.cost(model), pack(model.items, model.count)
+        return pack(model.items, model.count), penalty
+
+    def loss(self, bytes packed):
+        """A model's mean loss on the sample, with its constants as they are."""
+        unpack(packed, &self.candidate)
+        self.scorer.reset()
+        return self.fitter.mean_loss(&self.candidate, self.scorer.all_rows)
 
     def normal_form(self, nodes):
         """A formula as a normal model, with no constant tuned. None if it is too large or not finite."""

@@ -3,7 +3,7 @@ cimport cython
 from .._vectors cimport Size
 from ._grammar cimport Grammar
 from ._linear cimport MAX_TERMS, PITCH, Matrix
-from ._losses cimport Loss
+from ..inference._losses cimport Loss
 from ._model cimport MAX_ITEMS, Model
 
 cdef enum:
@@ -11,7 +11,7 @@ cdef enum:
     MAX_BLOCK = 2048  # the most rows that `forward` takes
 
 cdef enum:  # the rows of the sample's weights
-    SEARCH, EVEN, RELATIVE, OWN
+    SEARCH, EVEN
 
 # A stretch of the sample's rows. Both numbers are multiples of LANES.
 cdef struct Batch:

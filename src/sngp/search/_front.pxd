@@ -5,9 +5,10 @@ from ._scorer cimport ModelScorer
 from ._model cimport MAX_ITEMS, Item, Model
 
 cdef enum:
-    SLOTS = 256
+    SLOTS = 256  # of the front
+    RUNNERS_UP = 64  # further slots, for models that are nearly as good as the best
 
-# The best model whose cost, rounded up, is the slot's number.
+# In the front, the best model whose cost, rounded up, is the slot's number.
 cdef struct Slot:
     double penalised_deviance  # with the singularity penalty and the constraints' cost; infinite in an empty slot
     double loss
@@ -33,8 +34,11 @@ cdef class Front:
     cdef raise_pending(self)
     # What the user's rules add to a model's cost: infinite if they refuse it.
     cdef double constraint_cost(self, const Model* model) noexcept nogil
-    # Keep a model if it beats all that cost no more. `loss` is that on the scorer's batch, with the weights in use.
+    # Keep a model if it beats all that cost no more, or else as a runner-up. `loss` is that on the scorer's batch, with
+    # the weights in use.
     cdef void offer(self, const Model* model, double loss) noexcept nogil
+    # The highest penalised deviance at which a model of this cost is a runner-up in this slot.
+    cdef double runner_up_bar(self, int slot, double cost) noexcept nogil
     # Copy out an entry that is about the best at this parsimony. False if there is none.
     cdef bint draw(self, Model* model, double parsimony, Random* random) noexcept nogil
 

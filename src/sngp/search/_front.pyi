@@ -1,1 +1,3 @@
 """Only other compiled modules use this one; its .pxd file is its contract."""
+
+FRONT_SLOTS: int

@@ -1,33 +1,27 @@
-"""The last work on a model.
-
-Its form is judged under noise of one size or under noise relative to y, whichever is likelier. Its free constants then
-minimise the user's own loss.
-"""
+"""The last work on a model."""
 
 from libc.math cimport INFINITY
 
 from ._algebra cimport expand
-from ._fitter cimport OWN, RELATIVE, SEARCH
 from ._model cimport CALL, SUM, VARIABLE, copy, count_free, is_exponent, is_whole, unlink
 from ._normal cimport normalise
 
-cdef double RELATIVE_HANDICAP = 4  # the chi-square by which relative noise must be likelier
 cdef int ROUNDS = 3  # of snapping and regrouping, each of which may open the way for the other
 cdef int STEPS = 30, LAST_STEPS = 200  # of Levenberg-Marquardt
 cdef double CHI_SQUARE_TOLERANCE = 0.01, LAST_TOLERANCE = 1e-8
 
 
-cdef double polish(ModelScorer scorer, Model* model, bint prune, bint exponents_only, double* own_loss) noexcept nogil:
+cdef double polish(ModelScorer scorer, Model* model, bint prune) noexcept nogil:
     cdef Model original
-    cdef double loss, deviance
+    cdef double loss
     cdef int _
     scorer.reset()
-    scorer.final, scorer.exponents_only = True, exponents_only
+    scorer.final = True
     scorer.parsimony = scorer.pick_parsimony if prune else 0
     copy(&original, model)
     drop_dead_terms(scorer, model)
     scorer.fitter.free_constants(model, scorer.all_rows, False, False)
-    loss = choose_noise(scorer, model)
+    loss = tune_on_all(scorer, model)
     for _ in range(ROUNDS):
         scorer.snap(model, loss)
         if not normalise(scorer.grammar, model):
@@ -38,13 +32,9 @@ cdef double polish(ModelScorer scorer, Model* model, bint prune, bint exponents_
     write_as_polynomial(scorer, model)
     if not scorer.writer.cost(model) < INFINITY:
         copy(model, &original)
-    deviance = scorer.penalised_deviance(model, tune_on_all(scorer, model), scorer.all_rows)
-    if scorer.fitter.weighting == RELATIVE:
-        deviance += RELATIVE_HANDICAP / scorer.fitter.rows
-    scorer.fitter.weighting = OWN
-    own_loss[0] = scorer.fitter.tune(model, scorer.all_rows, LAST_TOLERANCE, LAST_STEPS, INFINITY)
+    scorer.fitter.tune(model, scorer.all_rows, LAST_TOLERANCE, LAST_STEPS, INFINITY)
     scorer.reset()
-    return deviance + scorer.singularity_penalty(model, scorer.all_rows)
+    return scorer.singularity_penalty(model, scorer.all_rows)
 
 
 cdef void drop_dead_terms(ModelScorer scorer, Model* model) noexcept nogil:
@@ -93,18 +83,3 @@ cdef void write_as_polynomial(ModelScorer scorer, Model* model) noexcept nogil:
 
 cdef inline double tune_on_all(ModelScorer scorer, Model* model) noexcept nogil:
     return scorer.fitter.tune(model, scorer.all_rows, CHI_SQUARE_TOLERANCE / scorer.fitter.rows, STEPS, INFINITY)
-
-
-cdef double choose_noise(ModelScorer scorer, Model* model) noexcept nogil:
-    """Leave the fitter with the likelier weights and the model tuned under them, and return that loss."""
-    cdef double loss = tune_on_all(scorer, model), relative
-    if not (scorer.may_be_relative and loss > scorer.fitter.floor):
-        return loss
-    scorer.fitter.weighting = RELATIVE
-    copy(&scorer.trial, model)
-    relative = tune_on_all(scorer, &scorer.trial)
-    if relative * (1 + RELATIVE_HANDICAP / scorer.fitter.rows) < loss:
-        copy(model, &scorer.trial)
-        return relative
-    scorer.fitter.weighting = SEARCH
-    return tune_on_all(scorer, model)

@@ -16,13 +16,11 @@ cdef class ModelScorer:
     cdef ModelWriter writer
     cdef Batch all_rows, probes
     cdef double pick_parsimony
-    cdef bint may_be_relative
     cdef double lowest, highest, spread  # the predictions that are in order at the probes, and y's deviation
     cdef Batch batch  # the rows that are fitted
     cdef double parsimony  # the price of a unit of cost, in deviance a row
     cdef double free_constant_penalty  # what a free constant costs on top
     cdef double free_exponent_penalty  # and a real exponent on top of that
-    cdef bint exponents_only  # of the simple numbers but 0 and ±1
     cdef bint final  # snap to any simple number, but only on good evidence
     cdef Model trial
 

@@ -48,8 +48,7 @@ cdef class ModelScorer:
         self.probes = Batch(sample.length, self.fitter.columns.shape[1] - sample.length)
         self.lowest, self.highest, self.spread = sample.lowest, sample.highest, sample.spread
         self.all_rows = Batch(0, sample.length)
-        self.pick_parsimony = sample.price
-        self.may_be_relative = sample.may_be_relative
+        self.pick_parsimony = sample.parsimony
 
     cdef void reset(self) noexcept nogil:
         self.batch, self.parsimony = self.all_rows, self.pick_parsimony
@@ -264,7 +263,7 @@ cdef void consider_all(ModelScorer scorer, const Model* model, int j, double var
             if value != 0 and fabs(value) <= MAX_ROUNDED:  # a root, a square and a cube are written without a number
                 saved = 0 if exponent and fabs(value) in (0.5, 2, 3) else -surcharge(tuning, value, False)
                 consider(scorer, j, k, value, stiffness, loss, worth + scorer.parsimony * saved, INFINITY, best)
-    if scorer.final and stiffness and (exponent or not scorer.exponents_only):
+    if scorer.final and stiffness:
         # Bayes: a simple number must be likelier than any old number within the constant's standard error.
         evidence = 2 * log(PRIOR_WIDTH * fabs(k * stiffness) * sqrt(rows / max(loss, scorer.fitter.floor)))
         bit_price = tuning.lone_bit_price if count_free(model) == 1 else tuning.bit_price

@@ -23,6 +23,7 @@ cdef enum:
     MIN_HEADROOM = 3  # nodes above the best tree, without which it is planted anew
     VACANCY_TRIES = 3
 
+cdef double DEAREST = 3.5  # an operator's cost in a climb: a user's high cost is a price in the model, and no ban
 cdef double KEY_SKEW = 0.137  # any uneven weights do, under which different outputs rarely blend alike
 cdef double MIN_ODDS = 1e-9  # keeps the operator table whole where no operator has any
 # Work, in proportion to measured time: a fixed part, and the rows that add a unit.
@@ -64,7 +65,8 @@ cdef inline double compute(TermScorer scorer, Graph graph, int node, Size n) noe
     """Compute a node's outputs and return its cost, or return infinity if it is too dear or outside its domain."""
     cdef Link link = graph.links[node]
     cdef const Trait* trait = &scorer.grammar.traits[link.op]
-    cdef double cost = (1 + trait.cost) / 2 + cell_of(graph, link.a).cost, low = trait.low, high = trait.high
+    cdef double cost = (1 + min(trait.cost, DEAREST)) / 2 + cell_of(graph, link.a).cost
+    cdef double low = trait.low, high = trait.high
     cdef const double* a = outputs_of(graph, link.a)
     if trait.arity == 2:
         cost += cell_of(graph, link.b).cost

@@ -12,7 +12,7 @@ ctypedef double ByKind[2]
 cdef struct Tuning:
     # Episodes
     double lawlike_loss, lawlike_refining, refining, exploring_iterations, free_constant_penalty, free_exponent_penalty
-    double penalise_exponents, batch_rows, min_batch_rows, climb_rows, front_jitter, expand, cut, free_inner_after
+    double penalise_exponents, batch_rows, min_batch_rows, climb_rows, front_jitter, runner_up_margin, expand, cut, free_inner_after
     double tune_tolerance, abort_margin, regroup_margin, slack
     int exact_patience, refining_iterations
     Range exploring_parsimony, refining_parsimony, exploring_size, exploring_steps, exploring_term_cost

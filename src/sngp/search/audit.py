@@ -1,86 +1,138 @@
-"""Keeps the sample honest between rounds: rows that it lacks and should have, and rows that mislead."""
+"""Keeps the sample honest between rounds: it gets the rows that it lacks, and the weights of the noise."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from .._program import Program
-from ..nodes import Node
-from .data import Data
-from .drawing import with_rows
+from ..formula import Formula
+from ..inference.likelihood import Likelihood, exact_errors
+from ..nodes import Constant
 from .sample import Sample
 from .state import ArchiveEntry, Search
 
-_WILD = 15  # median errors: ten standard deviations
-_CYCLE = 8  # rounds; outliers are set aside for half of each
 _MOST_ADDED = 64  # rows at a time
+_ROWS_GROWTH = 4  # of the work, between two passes over all rows
+_ALL_ROWS_SLACK = 1e3  # on the error that counts as none: the sample has not seen the worst rows
+_ROUNDING_SLACK = 8  # the same in deviations of the rounding
+# A fit of the noise takes a few milliseconds, so the first comes after some tens, and each later one after this much
+# more work: if the weights stood, and if they changed.
+_FIRST_NOISE_WORK, _SETTLED_GROWTH, _CHANGING_GROWTH = 300_000, 2.5, 1.4
+_NEW_WEIGHTS = 0.3  # the deviation of the log of new weights over old that is worth refitting the front for
+_NEAR_ROUNDING = 1e4  # times the loss of y's last digits, below which the inputs' rounding may explain the rest
+_NEARER = 0.25  # of the loss at the last look
+_DECADES = 1e3  # the upper decile of |y| over the lower, from which least squares sees only the largest rows
+_FAR_OUT = 100  # y's range over that of its middle half, likewise
+_MOST_MODELS = 12  # that the noise is fitted with
 
 
 class Audit:
-    def __init__(self, search: Search, data: Data) -> None:
-        self.search, self.data = search, data
-        self.robust = data.loss.kind in ("absolute", "huber")
-        self.due = search.work + data.count  # a pass over the data then costs a small share of the work so far
-        self.reference: list[tuple[Sequence[Node], float]] = []
+    def __init__(self, search: Search) -> None:
+        self.search, data = search, search.likelihood.data
+        self.rows_due = search.work + data.count  # a pass over the data then costs a small share of the work so far
+        self.noise_due = search.work + _FIRST_NOISE_WORK if data.fits_noise or data.loss.robust else math.inf
+        #: The formulas that the noise last went best with, which other weights may have pushed off the front.
+        self.references: list[Formula] = []
+        self.near_rounding = self._rounding_loss() * _NEAR_ROUNDING
+        if self.noise_due < math.inf and _is_lopsided(y := search.likelihood.subset.rows.y):
+            self.references = [Formula([Constant(float(np.median(y)), True)], data.names)]
+            self._follow_noise()
 
     def after_round(self) -> None:
-        search, sample = self.search, self.search.problem.sample
-        if sample.partial and search.work >= self.due and search.front:
-            self.due = 4 * search.work
-            self._holds_everywhere(search.ranked()[0], math.inf)
-        if self.robust and search.rounds % _CYCLE == _CYCLE // 2:
-            self._set_outliers_aside()
-        elif search.rounds % _CYCLE == 0 and sample.outliers.any():  # some formula may yet explain them
-            search.move_to(sample.without(np.zeros(sample.length, bool)))
+        search = self.search
+        if search.likelihood.subset.partial and search.work >= self.rows_due and search.front:
+            self.rows_due = _ROWS_GROWTH * search.work
+            self._holds_everywhere(search.ranked()[0], is_exact=False)
+        if search.exact_cost < math.inf and not self._doubts_rows:
+            return
+        lowest = min((entry.loss for entry in search.front.values()), default=math.inf)
+        if lowest < self.near_rounding:
+            self._follow_noise()
+            self.near_rounding = _NEARER * min((entry.loss for entry in search.front.values()), default=0)
+        elif search.work >= self.noise_due:
+            self.noise_due = search.work * (_CHANGING_GROWTH if self._follow_noise() else _SETTLED_GROWTH)
 
     def confirms(self) -> bool:
         """Whether the fit that is exact on the sample is so on all rows."""
-        sample = self.search.problem.sample
-        exact = min((kept for kept in self.search.front.values() if kept.loss <= sample.floor), key=self.search.score)
-        if sample.outliers.any():
+        search, floor = self.search, self.search.problem.sample.floor
+        exact = min((entry for entry in search.front.values() if entry.loss <= floor), key=search.score)
+        if self._doubts_rows or (search.likelihood.noise.rounding and search.ranked()[0].loss > floor):
             return False
-        return not sample.partial or self._holds_everywhere(exact, 1e3 * sample.rounding)
+        return not search.likelihood.subset.partial or self._holds_everywhere(exact, is_exact=True)
 
-    def close(self) -> None:
-        """The pick is made without the outliers."""
-        if self.robust:
-            self._set_outliers_aside()
+    def likeliest_noise(self) -> Likelihood:
+        search = self.search
+        ranked = search.ranked()
+        # The best few, and the rest spread over all costs: under wrong weights the law may be far from the best.
+        rest = sorted(ranked[_MOST_MODELS // 3 :], key=lambda entry: entry.cost)
+        chosen = [*ranked[: _MOST_MODELS // 3], *rest[:: 1 + len(rest) // _MOST_MODELS]]
+        formulas = [*self.references, *map(search.formula, chosen)]
+        return search.likelihood.with_noise_of(formulas) if formulas else search.likelihood
 
-    def _holds_everywhere(self, kept: ArchiveEntry, tolerance: float) -> bool:
-        """If the model is further off than this on some rows, or not finite, the sample takes some of those in."""
-        program, start = Program(self.search.written(kept)), 0
+    @property
+    def _doubts_rows(self) -> bool:
+        noise = self.search.likelihood.noise
+        return noise.weighs and min(noise.cutoff, noise.tails) < math.inf
+
+    def _follow_noise(self) -> bool:
+        """Let the search see the weights of the noise that is now likeliest. Says whether they changed.
+
+        Every other time that rows are doubted, they count in full: some formula may yet explain them."""
+        search, likelihood = self.search, self.likeliest_noise()
+        if (reference := likelihood.noise.reference) is None:
+            return False
+        self.references = [reference, *self.references[:1]]
+        if self._doubts_rows:
+            likelihood = replace(likelihood, noise=replace(likelihood.noise, cutoff=math.inf, tails=math.inf))
+        sample = search.problem.sample.reweighted(likelihood)
+        is_rounding = likelihood.noise.rounding is not None
+        if not is_rounding and _alike(sample.noise_weights, search.problem.sample.noise_weights):
+            return False
+        search.move_to(likelihood, sample, [formula.nodes for formula in self.references])
+        return True
+
+    def _rounding_loss(self) -> float:
+        """The search's loss for errors of y's last digit."""
+        likelihood, sample = self.search.likelihood, self.search.problem.sample
+        if likelihood.digits is None:
+            return 0.0
+        return float(np.mean((likelihood.digits.steps(sample.y) * sample.weights[0]) ** 2))
+
+    def _holds_everywhere(self, entry: ArchiveEntry, is_exact: bool) -> bool:
+        """If the model is not finite on some rows, or should be exact and is not, the sample takes some of those in."""
+        search, likelihood = self.search, self.search.likelihood
+        program, start = Program(search.written(entry)), 0
+        tolerance = _ALL_ROWS_SLACK * exact_errors(likelihood.rows)[0] * likelihood.rows.sqrt_weights[0]
+        tolerance = math.inf if not is_exact else _ROUNDING_SLACK if likelihood.noise.rounding else tolerance
         failing: list[int] = []
-        for X, y, *_ in self.data.blocks():
+        for X, y, sqrt_weights, *_ in likelihood.blocks():
             with np.errstate(all="ignore"):
-                failing += (start + np.flatnonzero(~(np.abs(program(X) - y) < tolerance))[:_MOST_ADDED]).tolist()
+                errors = np.abs(program(X) - y) * sqrt_weights
+            failing += (start + np.flatnonzero(~(errors < tolerance))[:_MOST_ADDED]).tolist()
             start += len(y)
             if len(failing) >= _MOST_ADDED:
                 break
-        before = self.search.problem.sample.drawn
-        drawn = with_rows(*before, np.array(failing, int), self.data)
-        if len(drawn[0]) == len(before[0]):
+        rng = np.random.default_rng([search.seed, search.rounds])
+        subset = likelihood.subset.with_rows(np.array(failing, int), likelihood.data, rng)
+        if subset is likelihood.subset:
             return True
-        self.search.move_to(Sample(self.data, np.random.default_rng([self.search.seed, self.search.rounds]), drawn))
+        likelihood = replace(likelihood, subset=subset)
+        search.move_to(likelihood, Sample(likelihood, rng))
         return False
 
-    def _set_outliers_aside(self) -> None:
-        """Under a robust loss, a few wild rows would still hold most of the loss, and reward formulas with a spike
-        for each. They are found from the model that is likeliest under noise with very heavy tails."""
-        search, sample = self.search, self.search.problem.sample
-        models = [*self.reference, *((search.written(kept), kept.cost) for kept in search.ranked())]
-        if not models:
-            return
-        X, y, roots, _ = sample.head()
-        with np.errstate(all="ignore"):
-            errors = np.array([np.abs(Program(nodes)(X) - y) * roots for nodes, _ in models])
-            noises = np.maximum(np.median(errors, axis=1), 1e-9 * sample.loss.spread * np.median(roots))
-            deviances = 2 * np.log(noises) + 2 * np.log1p((errors / noises[:, None]) ** 2).mean(axis=1)
-        best = np.argmin(np.nan_to_num(deviances, nan=np.inf) + 2 * sample.price * np.array([c for _, c in models]))
-        outliers = np.zeros(sample.length, bool)
-        outliers[: sample.rows] = errors[best] > max(_WILD * noises[best], np.quantile(errors[best], 0.8))
-        self.reference = [models[best]]
-        if (outliers != sample.outliers).any():
-            search.move_to(sample.without(outliers), [models[best][0]])
+
+def _is_lopsided(y: np.ndarray) -> bool:
+    count = len(y) - 1
+    sizes, values = np.sort(np.abs(y)), np.sort(y)
+    spans_decades = sizes[count - count // 10] > _DECADES * sizes[count // 10] > 0
+    return bool(
+        spans_decades or values[-1] - values[0] > _FAR_OUT * (values[count - count // 4] - values[count // 4]) > 0
+    )
+
+
+def _alike(new: np.ndarray, old: np.ndarray) -> bool:
+    counted = new > 0
+    return bool((counted == (old > 0)).all() and np.std(np.log(new[counted]) - np.log(old[counted])) < _NEW_WEIGHTS)

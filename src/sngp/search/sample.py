@@ -8,98 +8,86 @@ import math
 import numpy as np
 
 from .._kernels import aligned_copy
-from .data import Data, Rows
-from .drawing import merged
+from ..inference.likelihood import Likelihood, exact_loss
+from ..inference.rounding import ROUNDED_LOSS
 
-_PROBES = 256
-_EXACT = 1e-11  # an error below this share of y's deviation is rounding
-_DIGITS = 4e-15  # as is one below this share of y itself
 _LANES = 8
+_PROBES = 256
+_PROBE_ROWS = 256  # that tell how far apart the outermost rows are
+_ALL_COLUMNS = 12  # so many are all shown to the graph
+_INTEREST_ROWS, _INTEREST_CELLS = 4096, 1_000_000
+_MOST_EVIDENCE = 40  # chi-square: columns that matter beyond doubt are shown alike
 
 
 class Sample:
-    """Shuffled rows, padded to whole vectors with rows of no weight, and then the probes."""
+    """A likelihood's subset, padded to whole vectors with rows of no weight, and then the probes."""
 
-    def __init__(self, data: Data, rng: np.random.Generator, drawn: tuple[np.ndarray, np.ndarray]) -> None:
-        """`drawn` holds row numbers, and for each a factor on its share."""
-        self.drawn, taken = drawn, data.take(drawn[0])
-        taken = merged(taken._replace(roots=taken.roots * np.sqrt(drawn[1]), shares=taken.shares * drawn[1]))
-        self.rows = len(taken.y)
-        #: Whether the data have rows that the sample does not.
-        self.partial = len(drawn[0]) < data.count
-        #: The data's distinct observations.
-        self.population = round(data.count * self.rows / len(drawn[0]))
+    def __init__(self, likelihood: Likelihood, rng: np.random.Generator) -> None:
+        X, y, *_ = likelihood.subset.rows
+        self.rows, self.loss = len(y), likelihood.fitted_loss
         self.length = -(-self.rows // _LANES) * _LANES
-        order = np.resize(rng.permutation(self.rows), self.length)
-        X, y, roots, shares = (part[order] for part in taken)
-        roots[self.rows :] = shares[self.rows :] = 0
-        self.loss = data.loss
+        padded = np.arange(self.length) % self.rows
         self.positive = X.min(0) > 0
-        self.columns = aligned_copy(np.concatenate([X, _probes(X[: self.rows], rng)]).T)
+        self.columns = aligned_copy(np.concatenate([X[padded], _probes(X, rng)]).T)
         with np.errstate(divide="ignore"):  # a probe may be zero
             self.logs = aligned_copy(np.log(np.where(self.positive[:, None], self.columns, 1)))
-        self.y = aligned_copy(y[None])[0]
-        self.roots, self.shares = roots, shares
-        self.interest = np.cumsum(_interest(self.columns[:, : self.rows], y[: self.rows]))
+        self.y = aligned_copy(y[None, padded])[0]
+        self.interest = np.cumsum(_interest(self.columns[:, : self.rows], y))
+        #: What a unit of cost must gain, in deviance a row, for the search to keep it: its quick stand-in for the
+        #: evidence. With very few rows, the choice among so many formulas fits the noise too.
+        self.parsimony = max(0.55 * math.log(self.rows), 3, 4.8 - self.rows / 20) / self.rows + 0.0003
+        self._weigh(likelihood, True)
 
-        self.centre = self._best_constant(roots)
-        self.spread = float(y.std()) or 1.0
-        margin = math.inf if self.loss.kind == "logistic" else np.ptp(y) / 2
-        self.lowest, self.highest = y.min() - margin, y.max() + margin
-        #: What a unit of cost must gain, in deviance a row, to be worth writing.
-        #: With very few rows, the choice among so many formulas fits the noise too.
-        self.price = max(0.55 * math.log(self.rows), 3, 4.8 - self.rows / 20) / self.rows + 0.0003
-        self.may_be_relative = self.loss.kind == "squared" and data.sigma is None and (y.min() > 0 or y.max() < 0)
-        self.outliers = np.zeros(self.length, bool)
-        self._weigh()
-
-    def without(self, outliers: np.ndarray) -> Sample:
-        """The same sample, with these rows left out of the search, though not out of the last tuning."""
+    def reweighted(self, likelihood: Likelihood, rounding_is_exact: bool = True) -> Sample:
+        """The same rows under another noise."""
         other = copy.copy(self)
-        other.outliers = outliers
-        other._weigh()
+        other._weigh(likelihood, rounding_is_exact)
         return other
 
     @np.errstate(over="ignore")  # weights that overflow give an infinite loss, and so are never chosen
-    def _weigh(self) -> None:
-        """Four sets of weights: the search's; even ones, under which a few large values of y do not hold all the
-        loss; those of noise relative to y, whose losses compare with the search's as likelihoods do; and the user's."""
-        roots, size = self.roots * ~self.outliers, abs(self.y)
-        even = roots if self.loss.kind in ("logistic", "relative") else roots / (1 + size / (np.median(size) or 1))
-        relative = roots * np.exp(np.log(size[: self.rows]).mean()) / size if self.may_be_relative else roots
-        self.relative_roots = relative[: self.rows]
-        scale, even_scale = (self._mean_loss(self._best_constant(w), w) or 1.0 for w in (roots, even))
-        scales = np.sqrt([[scale], [even_scale], [scale], [scale]])  # the best constant has a mean loss of 1
-        self.weights = aligned_copy(np.stack([roots, even, relative, self.roots]) / scales)
+    def _weigh(self, likelihood: Likelihood, rounding_is_exact: bool) -> None:
+        """Two sets of weights: the noise model's; and even ones, under which a few large values of y do not hold all
+        the loss, whatever the noise."""
+        rows = likelihood.subset.rows
+        #: The noise model's.
+        self.noise_weights = likelihood.noise.weights(rows.X, rows.y)
+        weighted, counted, size = rows.weighted(self.noise_weights), self.noise_weights > 0, abs(rows.y)
+        even = rows.sqrt_weights * counted
+        if not (self.loss.dispersion or self.loss.named("relative")):
+            even /= 1 + size / (np.median(size) or 1)
+        y = rows.y[counted]
+        self.centre = self._best_constant(weighted.sqrt_weights)
+        self.spread = float(y.std()) or 1.0
+        #: The predictions that are in order at the probes.
+        margin = math.inf if self.loss.named("logistic") else np.ptp(y) / 2
+        self.lowest, self.highest = y.min() - margin, y.max() + margin
+        weights = np.zeros((2, self.length))
+        weights[:, : self.rows] = weighted.sqrt_weights, even
+        scales = [self._mean_loss(self._best_constant(w), w) or 1.0 for w in weights[:, : self.rows]]
+        self.weights = aligned_copy(weights / np.sqrt(scales)[:, None])  # the best constant has a mean loss of 1
         #: The mean loss in the user's terms, where the search's is 1.
-        self.unit = scale * self.rows / self.shares.sum()
-        counted = self.y[roots > 0]
-        #: An error in y that counts as none.
-        self.rounding = max(_EXACT * counted.std(), _DIGITS * abs(counted).max())
-        error = _EXACT * size if self.loss.kind == "relative" else self.rounding
-        #: A mean loss that counts as exact. In this order, max passes over a NaN from a user's loss.
-        self.floor = max(1e-200, self._mean_loss(self.y + error, self.weights[0]))
-        if self.loss.kind == "logistic":
-            self.floor = 1e-4
+        self.unit = scales[0] * self.rows / weighted.sample_weight.sum()
+        #: A mean loss that counts as exact.
+        self.floor = exact_loss(weighted.take(counted), self.loss) / scales[0]
+        if likelihood.noise.rounding is not None and rounding_is_exact:
+            self.floor = max(self.floor, ROUNDED_LOSS / scales[0])
 
-    def head(self, count: int | None = None) -> Rows:
-        """All rows, or the first, which are as good as any."""
-        rows = slice(min(count or self.rows, self.rows))
-        return Rows(self.columns[:, rows].T, self.y[rows], self.roots[rows], self.shares[rows])
+    def _mean_loss(self, predicted: float, sqrt_weights: np.ndarray) -> float:
+        return (
+            self.loss.compiled().rows(np.full(self.rows, predicted), self.y[: self.rows], sqrt_weights)[0] / self.rows
+        )
 
-    def _mean_loss(self, predicted: float | np.ndarray, roots: np.ndarray) -> float:
-        return self.loss.compiled().rows(predicted + np.zeros(self.length), self.y, roots)[0] / self.rows
-
-    def _best_constant(self, roots: np.ndarray) -> float:
-        """Exact for squared errors, and near enough for the other losses."""
-        if np.ptp(self.y) == 0 and self.loss.kind != "logistic":
-            return float(self.y[0])
-        if not (self.loss.is_squared or self.loss.kind == "logistic"):
-            median = float(np.median(self.y[: self.rows]))
-            if self._mean_loss(median, roots) < math.inf:  # a user's loss may be undefined there
+    def _best_constant(self, sqrt_weights: np.ndarray) -> float:
+        """Exact for squared errors, counts and classes, and near enough for the other losses."""
+        y = self.y[: self.rows]
+        if np.ptp(y) == 0 and not self.loss.named("logistic"):
+            return float(y[0])
+        if not (self.loss.is_squared or self.loss.dispersion):
+            median = float(np.median(y))
+            if self._mean_loss(median, sqrt_weights) < math.inf:  # a user's loss may be undefined there
                 return median
-        mean = float(np.average(self.y, weights=(roots / roots.max()) ** 2))
-        return math.log((mean + 1e-9) / (1 - mean + 1e-9)) if self.loss.kind == "logistic" else mean
+        mean = float(np.average(y, weights=(sqrt_weights / sqrt_weights.max()) ** 2))
+        return math.log((mean + 1e-9) / (1 - mean + 1e-9)) if self.loss.named("logistic") else mean
 
 
 def _probes(X: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -109,7 +97,7 @@ def _probes(X: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     with np.errstate(all="ignore"):
         probes = a + rng.uniform(0, 1, (_PROBES, 1)) * (b - a)
         # New rows may lie about as far out as the outermost few are apart.
-        ranked, span = np.sort(X[:256], axis=0), high - low
+        ranked, span = np.sort(X[:_PROBE_ROWS], axis=0), high - low
         middle, few = ranked[len(ranked) // 2], min(3, len(ranked) - 1)
         gaps = [ranked[few] - ranked[0], ranked[-1] - ranked[-1 - few]]
         below, above = np.minimum(reach * span, 0.03 * span + gaps)
@@ -133,11 +121,11 @@ def _interest(columns: np.ndarray, y: np.ndarray) -> np.ndarray:
         values /= np.sqrt(np.einsum("...i,...i", values, values) / rows)[..., None]
         return values
 
-    rows = min(len(y), 4096, max(1_000_000 // len(columns), 256))
-    if len(columns) <= 12:
+    rows = min(len(y), _INTEREST_ROWS, max(_INTEREST_CELLS // len(columns), _PROBE_ROWS))
+    if len(columns) <= _ALL_COLUMNS:
         return np.ones(len(columns))
     with np.errstate(all="ignore"):
         x, ranks = standardised(columns[:, :rows]), standardised(np.unique(y[:rows], return_inverse=True)[1])
         pairs = [(a, b) for a in (x, standardised(x * x)) for b in (ranks, standardised(ranks * ranks))]
         evidence = sum(np.einsum("ij,j->i", a, b) ** 2 for a, b in pairs) / len(ranks)  # chi-square, if it is chance
-    return np.minimum(np.nan_to_num(evidence), 40) ** 3 + 1e-9
+    return np.minimum(np.nan_to_num(evidence), _MOST_EVIDENCE) ** 3 + 1e-9

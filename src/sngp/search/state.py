@@ -5,30 +5,32 @@ from __future__ import annotations
 import math
 import threading
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..formula import Formula
 from ..formula.graph import tree_size
+from ..inference.likelihood import Likelihood
 from ..nodes import Node
-from ..operators import Operator
 from ..workers import Map
-from ._episodes import Worker, model_of
+from ._episodes import Worker
+from ._front import FRONT_SLOTS
 from ._grammar import Grammar
+from .rules import Rules
 from .sample import Sample
-from .tuning import Tuning
 
 # A round is about a tenth of the work so far, in tasks of equal quota. Tasks grow to some milliseconds; after that
 # they grow in number, which gives more workers something to do. Nothing here depends on how many there are.
 _GROWTH = 0.1
 _TASKS = (8, 512)
 _QUOTA = (2_000, 250_000)
-_ADDED_NODE = 1.25  # a product with a fixed 1 costs more than one with a free constant
 _SHORTEST = 2.5  # an exact model of this cost cannot be bettered
 _SHORTENING_WORK = 100  # times the cube of an exact model's cost
+_DEAREST_NODE = 2  # in that: a user's high cost does not make a short formula any longer
 
 
 class ArchiveEntry(NamedTuple):
@@ -41,26 +43,12 @@ class ArchiveEntry(NamedTuple):
     model: bytes
 
 
-class Rules(NamedTuple):
-    """What a formula may look like."""
+class Improvement(NamedTuple):
+    """A model that had the lowest loss so far."""
 
-    operators: tuple[Operator, ...]
-    max_size: int
-    #: (outer, inner) pairs of operators' names: the inner may not stand inside the outer.
-    bans: tuple[tuple[str, str], ...] = ()
-    #: Asked, with the GIL, about each step of an episode and each model that is good enough to keep.
-    admits: Callable[[Sequence[Node]], bool] | None = None
-    #: Makes the small changes that a formula needs before it may be shown; None if that cannot be done.
-    amends: Callable[[Sequence[Node]], Sequence[Node] | None] | None = None
-    #: The search's odds and prices.
-    tuning: Tuning = Tuning()
-
-    def constraint_cost(self, nodes: Sequence[Node]) -> float:
-        """What the amendments add to a formula's cost; infinite if it is not admitted."""
-        amended = self.amends(nodes) if self.amends else nodes
-        if amended is None or (self.admits and not self.admits(amended)):
-            return math.inf
-        return 0 if amended is nodes else _ADDED_NODE * (tree_size(amended) - tree_size(nodes))
+    work: int
+    loss: float
+    model: bytes
 
 
 @dataclass
@@ -76,8 +64,9 @@ class Problem:
         if not hasattr(self._threads, "worker"):
             rules = self.rules
             grammar = Grammar(rules.operators, rules.bans, self.sample.positive, rules.max_size, rules.tuning)
-            constraint_cost = rules.constraint_cost if rules.admits or rules.amends else None
-            self._threads.worker = Worker(grammar, self.sample, constraint_cost, steers=bool(rules.admits))
+            constraint_cost = rules.constraint_cost if rules.constraints else None
+            steers = any(constraint.steers for constraint in rules.constraints)
+            self._threads.worker = Worker(grammar, self.sample, constraint_cost, steers)
         return self._threads.worker
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -93,17 +82,22 @@ class Search:
     """A search between two rounds. It can be pickled, and then goes on as it would have."""
 
     problem: Problem
+    #: What the problem's sample was made from.
+    likelihood: Likelihood
     seed: int
     rounds: int = 0
     work: float = 0.0
     front: dict[int, ArchiveEntry] = field(default_factory=dict)
+    #: Models that were nearly as good as the best.
+    runners_up: dict[int, ArchiveEntry] = field(default_factory=dict)
     #: The episodes that the last round left unfinished, one a task.
     episodes: list[bytes] = field(default_factory=list)
-    #: (work, mean loss) at each round that lowered the loss.
-    history: list[tuple[int, float]] = field(default_factory=list)
+    history: list[Improvement] = field(default_factory=list)
     #: The work at which the smallest exact model was found.
     exact_at: float = math.inf
-    #: A factor on the work that is then spent on seeking a smaller one.
+    #: And the further work that is then spent on seeking a smaller one.
+    shortening: float = 0.0
+    #: A factor on that work.
     persistence: float = 1.0
 
     def adopt(self, formulas: Iterable[Sequence[Node]], loosen: bool = False) -> float:
@@ -125,7 +119,8 @@ class Search:
         seeds = np.random.SeedSequence([self.seed, self.rounds]).generate_state(tasks, np.uint64).tolist()
         self.episodes += [b""] * (tasks - len(self.episodes))
         self.rounds += 1
-        results = spread(_task, repeat(self.problem), repeat(dict(self.front)), self.episodes[:], seeds, repeat(quota))
+        archive = self.front | self.runners_up
+        results = spread(_task, repeat(self.problem), repeat(archive), self.episodes[:], seeds, repeat(quota))
         for task, (changes, episode, done) in enumerate(results):
             self.episodes[task] = episode
             self.work += done
@@ -133,33 +128,44 @@ class Search:
             if time.perf_counter() > deadline:
                 break
 
-    def move_to(self, sample: Sample, formulas: Iterable[Sequence[Node]] = ()) -> None:
+    def move_to(self, likelihood: Likelihood, sample: Sample, formulas: Iterable[Sequence[Node]] = ()) -> None:
         """Go on with other rows or weights. The front, and these formulas, are fitted to them."""
-        formulas = [*formulas, *map(self.written, self.ranked())]
-        self.problem = Problem(sample, self.problem.rules)
-        self.front, self.episodes, self.exact_at = {}, [], math.inf
+        formulas = [*formulas, *map(self.written, self.ranked()), *map(self.written, self.best_runners_up())]
+        self.problem, self.likelihood = Problem(sample, self.problem.rules), likelihood
+        self.front, self.runners_up, self.episodes, self.exact_at = {}, {}, [], math.inf
+        earlier, self.history = self.history, []
+        for work, _, model in earlier:
+            self._record(Improvement(work, self.problem.worker().loss(model) * sample.unit, model))
         self.adopt(formulas)
 
     def drop(self, entry: ArchiveEntry) -> None:
-        """Take a model off the front, and out of the history."""
+        """Take a model off the front."""
         self.front = {slot: other for slot, other in self.front.items() if other is not entry}
-        lowest = min((other.loss for other in self.front.values()), default=math.inf) * self.problem.sample.unit
-        if entry.loss * self.problem.sample.unit < lowest:
-            self.history = [(work, loss) for work, loss in self.history if loss > lowest]
-            if self.front:
-                self.history.append((int(self.work), lowest))
 
-    def visited(self) -> list[bytes]:
-        """The models of the front, and those at which the episodes stand."""
-        return [*(entry.model for entry in self.front.values()), *filter(None, map(model_of, self.episodes))]
+    def written(self, entry: ArchiveEntry | bytes) -> Sequence[Node]:
+        nodes = self.problem.worker().written(entry if isinstance(entry, bytes) else entry.model)
+        return self.problem.rules.amended(nodes) or nodes
 
-    def written(self, entry: ArchiveEntry) -> Sequence[Node]:
-        nodes, amends = self.problem.worker().written(entry.model), self.problem.rules.amends
-        return (amends and amends(nodes)) or nodes
+    def formula(self, entry: ArchiveEntry | bytes) -> Formula:
+        return Formula(self.written(entry), self.likelihood.data.names)
 
     def score(self, entry: ArchiveEntry) -> float:
-        """What the pick minimises."""
-        return entry.penalised_deviance + self.problem.sample.price * entry.cost
+        """The search's quick stand-in for the description length, a row."""
+        return entry.penalised_deviance + self.problem.sample.parsimony * entry.cost
+
+    def best_runners_up(self) -> list[ArchiveEntry]:
+        """The distinct models that are nearly as good as the best and do not beat all cheaper ones, the best first."""
+        if not (ranked := self.ranked()):
+            return []
+        rows, margin = self.problem.sample.rows, self.problem.rules.tuning.runner_up_margin
+        entries = sorted([*self.front.values(), *self.runners_up.values()], key=self.score)
+        seen, found = {round(rows * entry.penalised_deviance, 1) for entry in ranked}, []
+        for entry in entries:
+            key = round(rows * entry.penalised_deviance, 1)
+            if key not in seen and self.score(entry) < self.score(ranked[0]) + margin / rows:
+                seen.add(key)
+                found.append(entry)
+        return found
 
     def ranked(self) -> list[ArchiveEntry]:
         """The models that beat all cheaper ones, the best for its cost first."""
@@ -178,16 +184,23 @@ class Search:
     @property
     def settled(self) -> bool:
         """After an exact fit the search goes on for a smaller one: the longer, the larger the fit is."""
-        cost = self.exact_cost
-        further = self.exact_at / 2 + _SHORTENING_WORK * cost**3
-        return cost <= _SHORTEST or self.work >= self.exact_at + self.persistence * further
+        return self.exact_cost <= _SHORTEST or self.work >= self.exact_at + self.persistence * self.shortening
 
     def _merge(self, changes: dict[int, tuple[Any, ...]]) -> None:
         for slot, values in changes.items():
-            entry, rival = ArchiveEntry(*values), self.front.get(slot)
-            if rival is None or (entry.penalised_deviance, entry.cost) < (rival.penalised_deviance, rival.cost):
+            entry = ArchiveEntry(*values)
+            if slot >= FRONT_SLOTS:
+                self.runners_up[slot] = min(self.runners_up.get(slot, entry), entry, key=self.score)
+                continue
+            holder = self.front.get(slot)
+            if holder is None or (entry.penalised_deviance, entry.cost) < (holder.penalised_deviance, holder.cost):
                 if entry.loss <= self.problem.sample.floor and entry.cost < self.exact_cost:
+                    size = tree_size(self.problem.worker().written(entry.model))
                     self.exact_at = self.work
+                    self.shortening = self.work / 2 + _SHORTENING_WORK * min(entry.cost, _DEAREST_NODE * size) ** 3
                 self.front[slot] = entry
-                if not self.history or entry.loss * self.problem.sample.unit < self.history[-1][1]:
-                    self.history.append((int(self.work), entry.loss * self.problem.sample.unit))
+                self._record(Improvement(int(self.work), entry.loss * self.problem.sample.unit, entry.model))
+
+    def _record(self, improvement: Improvement) -> None:
+        if improvement.loss < (self.history[-1].loss if self.history else math.inf):
+            self.history.append(improvement)

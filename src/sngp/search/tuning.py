@@ -42,6 +42,7 @@ class Tuning(NamedTuple):
     start_parsimony: Range = (0.5, 5)  # a factor on the episode's, at which that start is chosen; small ones have room
     donor_parsimony: Range = (0.5, 10)  # likewise for the model that lends subtrees
     front_jitter: float = 6  # random cost added to each model in these choices, so that neighbours get a turn
+    runner_up_margin: float = 16  # the deviance by which a model may trail the best, and be kept as a rival
 
     # Around a step.
     expand: float = 0.35  # multiply a product out first, so that its terms can change one by one

@@ -12,9 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._program import Program
-from ..formula import Formula, graph
-from ..nodes import Variable
+from ..formula import Formula
+from ..inference.model import ParametricModel
 from .window import Window, middle
 
 # Usual sizes of motion, as shares of a constant's value a batch.
@@ -26,6 +25,7 @@ _MOTION_COST = 5.0
 _NODE_COST = 4.0
 _CONVERGED = 1.0
 _ITERATIONS = 8
+_STEEPEST = 1e9  # of y's magnitude: a row that a constant moves by more is at a pole
 
 
 class Course(NamedTuple):
@@ -42,34 +42,11 @@ class Course(NamedTuple):
     cost: float
 
 
-class _Moving:
-    """A formula that takes its free constants from the path, by each row's batch."""
-
-    def __init__(self, formula: Formula, window: Window) -> None:
-        nodes, self.width, self.window = list(formula.nodes), len(formula.names), window
-        for column, i in enumerate(graph.free_constants(nodes), self.width):
-            nodes[i] = Variable(column)
-        self.program = Program(nodes)
-
-    def table(self, path: np.ndarray) -> np.ndarray:
-        return np.hstack([self.window.X, path[self.window.times]])
-
-    def slopes(self, table: np.ndarray, predicted: np.ndarray, units: np.ndarray) -> np.ndarray:
-        slopes = np.empty((len(table), len(units)))
-        for j, unit in enumerate(units):
-            table[:, self.width + j] += 1e-7 * unit
-            slopes[:, j] = (self.program(table) - predicted) / 1e-7
-            table[:, self.width + j] -= 1e-7 * unit
-        return np.where(np.abs(slopes) < 1e9 * self.window.magnitude, slopes, 0)
-
-
 class _Fit:
     """How well a path explains the rows."""
 
-    def __init__(self, moving: _Moving, path: np.ndarray) -> None:
-        window = moving.window
-        self.path, self.table = path, moving.table(path)
-        self.predicted = moving.program(self.table)
+    def __init__(self, model: ParametricModel, window: Window, path: np.ndarray) -> None:
+        self.path, self.predicted = path, model.values(window.X, path[window.times])
         self.errors = window.errors(self.predicted)
         self.clipped = window.clipped(self.errors)
         own = window.variances(self.clipped)
@@ -82,17 +59,17 @@ class _Fit:
 @np.errstate(all="ignore")
 def follow(formula: Formula, window: Window, start: np.ndarray | None = None) -> Course:
     """Gauss-Newton steps from the formula's own constants, or from `start`, which has a row for each batch."""
-    moving = _Moving(formula, window)
+    model = ParametricModel(formula)
     start = np.tile(formula.constants, (len(window.sizes), 1)) if start is None else start
-    fit, prior, drifting = _Fit(moving, np.vstack([start, start[-1:]])), 0.0, False
+    fit, prior, drifting = _Fit(model, window, np.vstack([start, start[-1:]])), 0.0, False
     cost = math.inf if formula.constants else fit.deviance
     for _ in range(_ITERATIONS if formula.constants else 0):
-        path, prior, motion = _step(moving, fit)
-        trial = _Fit(moving, path)
+        path, prior, motion = _step(model, window, fit)
+        trial = _Fit(model, window, path)
         for _ in range(4):
             if trial.deviance < fit.deviance + prior:
                 break
-            trial = _Fit(moving, (fit.path + trial.path) / 2)  # the linear model led too far
+            trial = _Fit(model, window, (fit.path + trial.path) / 2)  # the linear model led too far
         else:
             cost = fit.deviance + prior
             break
@@ -106,22 +83,23 @@ def follow(formula: Formula, window: Window, start: np.ndarray | None = None) ->
 @np.errstate(all="ignore")
 def brought_forward(course: Course, window: Window) -> tuple[np.ndarray, np.ndarray]:
     """The targets as they would be at the last batch, without outliers; and each row's weight."""
-    moving = _Moving(course.formula, window)
-    fit = _Fit(moving, course.path)
-    y = moving.program(moving.table(np.broadcast_to(course.path[-2], course.path.shape))) + fit.clipped
+    model = ParametricModel(course.formula)
+    fit = _Fit(model, window, course.path)
+    y = model.values(window.X, course.path[-2:-1]) + fit.clipped
     usable = np.isfinite(fit.predicted) & (np.abs(y) < 1e150)
     return np.where(usable, y, window.y), (fit.noise**2 / fit.variances)[window.times]
 
 
-def _step(moving: _Moving, fit: _Fit) -> tuple[np.ndarray, float, bool]:
+def _step(model: ParametricModel, window: Window, fit: _Fit) -> tuple[np.ndarray, float, bool]:
     """The best path of the linearised model, what its freedom costs, and whether it moves."""
-    window, centre, units = moving.window, fit.path.mean(0), np.abs(fit.path).max(0)
+    centre, units = fit.path.mean(0), np.abs(fit.path).max(0)
     units[units == 0] = 1
     trust = np.where(fit.errors == fit.clipped, 1, fit.clipped / fit.errors)
-    roots = trust / np.sqrt(fit.variances)[window.times]
-    slopes = moving.slopes(fit.table, fit.predicted, units) * roots[:, None]
+    sqrt_weights = trust / np.sqrt(fit.variances)[window.times]
+    slopes = model.jacobian(window.X, fit.path[window.times])[1].T * units
+    slopes = np.where(np.abs(slopes) < _STEEPEST * window.magnitude, slopes, 0) * sqrt_weights[:, None]
     normals = window.sums(slopes[:, :, None] * slopes[:, None, :])
-    gradients = window.sums(slopes * (roots * fit.errors)[:, None])
+    gradients = window.sums(slopes * (sqrt_weights * fit.errors)[:, None])
     present = (fit.path[:-1] - centre) / units
     pulls = gradients + np.einsum("bij,bj->bi", normals, present)
 

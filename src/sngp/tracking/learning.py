@@ -10,7 +10,6 @@ import numpy as np
 
 from .._program import Program
 from ..formula import Formula, graph
-from ..search.data import Data
 from .drift import Course, brought_forward, follow
 from .seeking import Seeker
 from .state import Change, Law, State
@@ -39,6 +38,8 @@ def learn(state: State, batch: Batch, seek: Seeker) -> State:
     if state.course is None:
         return _begun(state, batch, *_searched(batch, seek, ()))
     course, alone = state.course, Window([batch])
+    if len(np.unique(np.column_stack(batch), axis=0)) <= len(course.formula.constants) + 1:
+        return state  # a logger that repeats a row or two tells nothing of the law
     errors = _errors(course.formula, batch)
     usual = math.sqrt(alone.variances(alone.clipped(errors))[0])
     limit = _SURPRISE * max(state.tolerance, course.noise)
@@ -98,13 +99,12 @@ def _challenged(state: State, seek: Seeker, strained: bool) -> State:
     course, window = state.course, Window(state.batches)
     assert course is not None
     if state.doubts:
-        data = Data(window.X, window.y)
+        X, y, weights = window.X, window.y, np.ones(len(window.y))
     else:
         # A fixed number that has begun to move shows in the last rows long before it shows in them all.
         rows = slice(window.starts[-2] if strained and state.calm >= _SETTLED else 0, None)
-        y, weights = brought_forward(course, window)
-        data = Data(window.X[rows], y[rows], weights[rows])
-    pick, leads = seek(data, [course.formula, *state.leads])
+        X, y, weights = (part[rows] for part in (window.X, *brought_forward(course, window)))
+    pick, leads = seek(X, y, weights, [course.formula, *state.leads])
     state = replace(state, leads=leads)
     if _form(pick) == _form(course.formula):
         return state
@@ -132,7 +132,7 @@ def _successor(state: State, course: Course, batch: Batch, seek: Seeker) -> tupl
 
 
 def _searched(batch: Batch, seek: Seeker, guesses: Sequence[Formula]) -> tuple[Course, tuple[Formula, ...]]:
-    pick, leads = seek(Data(*batch), guesses)
+    pick, leads = seek(*batch, None, guesses)
     return follow(pick, Window([batch])), leads
 
 

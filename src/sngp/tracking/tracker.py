@@ -15,11 +15,11 @@ from .. import frames, storage
 from ..checks import column_names, distinct_names, positive_number, refuse_lossy, seed_words, whole_number
 from ..dates import decode_names, encode_names, is_date, scale_of
 from ..formula import Formula, inputs
-from ..knowledge.own import check_operator
+from ..inference.dataset import Dataset
 from ..nodes import Constant
 from ..operators import OPERATORS, Operator
-from ..search import hybrid
-from ..search.data import Data
+from ..own import check_operator
+from ..search.rules import Rules
 from . import records
 from .learning import learn
 from .seeking import Seeker
@@ -55,7 +55,7 @@ class Tracker:
     ) -> None:
         self._max_evals = None if max_evals is None else whole_number("max_evals", max_evals, 1)
         self._max_time = None if max_time is None else positive_number("max_time", max_time)
-        self._rules = hybrid.rules_from(operators, max_size)
+        self._rules = Rules.of(operators, max_size)
         for operator in self._rules.operators:
             if operator.function is not None:
                 check_operator(operator)
@@ -190,7 +190,7 @@ class Tracker:
         if names and ((table and by_name) or any(map(scale_of, names))):
             refuse_lossy("X", X)
             X = dict(zip(names, inputs.table(X, names).T, strict=True))
-        data = Data(X, [y] if np.ndim(y) == 0 else y)
+        data = Dataset(X, [y] if np.ndim(y) == 0 else y)
         if names is not None and len(names) != data.X.shape[1]:
             raise ValueError(f"X has {data.X.shape[1]} columns, but the tracker has {len(names)}")
         return column_names(X, data.X.shape[1], names), Batch(data.X, data.y)

@@ -1,0 +1,139 @@
+"""The criterion: a formula's description length, which is minus twice the log of its evidence."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .._program import Program
+from ..formula import Formula
+from .likelihood import Fit, Likelihood, exact_errors
+from .model import ParametricModel, units_of
+from .optimiser import RANK_TOLERANCE, triangle_of
+from .prior import form_length
+from .rounding import ROUNDED_LOSS
+
+_RANGE = 3.0  # a constant might have been anything within so many times its size
+#: On very many rows every detail is significant. To be worth writing, a node must also gain this share of the loss.
+RELEVANCE = 3e-4
+#: A row with more leverage than this has a constant to itself.
+SOLE_SUPPORT = 0.95
+_SOLE_SUPPORT_LENGTH = 8.0
+_MOST_LEVERAGE = 1 - 1e-4
+_LOOSE = 0.01  # of a direction in which the constants can move without changing any row
+
+
+class Linearisation:
+    """A formula near its constants, and what the likelihood's rows can tell of those."""
+
+    @np.errstate(all="ignore")
+    def __init__(self, formula: Formula, likelihood: Likelihood) -> None:
+        rows, model = likelihood.rows, ParametricModel(formula)
+        self.units = units_of(model.constants[0])
+        self.predicted, jacobian = model.jacobian(rows.X, model.constants)
+        #: Each row's weight in the estimates. For counts and classes it follows from the prediction.
+        self.weights = rows.sqrt_weights
+        if likelihood.data.loss.dispersion is not None:
+            self.weights = likelihood.objective.rows(self.predicted, rows.y, rows.sqrt_weights)[2]
+        self.residuals = (rows.y - self.predicted) * self.weights
+        #: Weighted, in units of each constant, and with a row for each.
+        self.jacobian = np.nan_to_num(jacobian * self.units[:, None] * self.weights, posinf=0, neginf=0)
+        scales = np.nan_to_num(1 / np.linalg.norm(self.jacobian, axis=1), posinf=0)
+        triangle = triangle_of(self.jacobian.T * scales)
+        _, sizes, directions = np.linalg.svd(triangle)
+        rank = np.sum(sizes > RANK_TOLERANCE)
+        #: R, for which RᵀR is the pseudo-inverse of JᵀJ. That product would lose half of the digits.
+        self.root = np.zeros_like(directions)
+        self.root[:rank] = directions[:rank] * scales / sizes[:rank, None]
+        #: For each constant, whether it can move without changing any row, if others move too.
+        self.loose = abs(directions[rank:]).max(axis=0, initial=0) > _LOOSE
+        #: The singular values of the Jacobian.
+        self.stiffness = np.linalg.svd(np.nan_to_num(triangle / scales, posinf=0, neginf=0), compute_uv=False)
+        #: An orthonormal basis of the Jacobian's rows.
+        self.basis = self.root @ self.jacobian
+        share = len(likelihood.subset.rows.y) / likelihood.subset.population
+        self.leverage = np.minimum(np.sum(self.basis**2, axis=0) * share, _MOST_LEVERAGE)
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A fitted formula. Its description length is that of the residuals, of the form and of the constants."""
+
+    formula: Formula
+    likelihood: Likelihood
+    #: What its proposer holds against it, such as a pole between the rows; in deviance a row.
+    penalty: float = 0.0
+    costs: Mapping[str, float] | None = None
+
+    @cached_property
+    def fit(self) -> Fit:
+        return self.likelihood.measure(self.formula)
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def mean_loss(self) -> float:
+        likelihood, subset = self.likelihood, self.likelihood.subset
+        mean_loss = likelihood.mean_loss(Program(self.formula.nodes)(likelihood.rows.X))
+        if not subset.partial:
+            return mean_loss
+        drawn = likelihood.measure(self.formula, [subset.rows]).loss  # which may have been luck
+        return mean_loss * self.fit.loss / drawn if drawn > 0 else self.fit.loss
+
+    @property
+    def is_exact(self) -> bool:
+        """To the arithmetic's own error, or to the stored digits."""
+        likelihood = self.likelihood
+        return self.mean_loss <= (ROUNDED_LOSS if likelihood.noise.rounding else likelihood.exact_loss)
+
+    @cached_property
+    def linearisation(self) -> Linearisation:
+        return Linearisation(self.formula, self.likelihood)
+
+    @cached_property
+    def form_length(self) -> float:
+        """With the penalties, which are no part of the likelihood."""
+        penalties = RELEVANCE * self.formula.size + self.penalty
+        return form_length(self.formula, self.costs) + penalties * self.likelihood.information
+
+    @cached_property
+    def least_length(self) -> float:
+        """A bound from below that needs no derivatives."""
+        return self.likelihood.deviance(self.mean_loss) + self.form_length
+
+    @cached_property
+    def length(self) -> float:
+        if not self.formula.constants:
+            return self.least_length
+        return self.least_length + self._constants_length() + self._leave_one_out_length()
+
+    @np.errstate(all="ignore")
+    def _constants_length(self) -> float:
+        """By Laplace's method: for each, twice the log of its plausible range over its standard error. A frequency's
+        error is that of one cycle among all, so it pays for the frequencies that could have been told apart."""
+        likelihood, linear = self.likelihood, self.linearisation
+        variance = likelihood.data.loss.dispersion
+        if variance is None:
+            variance = max(np.mean(linear.residuals**2), likelihood.dispersion or 0, _exact_variance(likelihood))
+        precision = likelihood.count / len(linear.residuals) / variance
+        return float(np.logaddexp(0, 2 * np.log(_RANGE * linear.stiffness) + np.log(precision)).sum())
+
+    @np.errstate(all="ignore")
+    def _leave_one_out_length(self) -> float:
+        """How much more than usual the deviance grows if each row is predicted from the others. It is large where a
+        term rests on a row or two, and such terms tend to explode on new rows."""
+        linear, likelihood = self.linearisation, self.likelihood
+        length = _SOLE_SUPPORT_LENGTH * float(np.sum(linear.leverage > SOLE_SUPPORT))
+        if self.is_exact or not likelihood.data.loss.is_squared:
+            return length
+        left_out = linear.residuals * (1 - linear.leverage.mean()) / (1 - linear.leverage)
+        growth = left_out @ left_out / (linear.residuals @ linear.residuals)
+        if not growth > 1:
+            return length
+        return length + likelihood.deviance(self.mean_loss * growth) - likelihood.deviance(self.mean_loss)
+
+
+def _exact_variance(likelihood: Likelihood) -> float:
+    return float(np.mean((exact_errors(likelihood.rows) * likelihood.rows.sqrt_weights) ** 2))

@@ -1,0 +1,89 @@
+"""The noise model: a floor and a part proportional to the prediction, heavy tails, outliers, and rounding."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._program import Program
+from ..formula import Formula
+from .rounding import Rounding
+
+#: A prediction that is off by more than this factor is misfit, and no guide to the size of the noise.
+_TRUST = 3
+_EM_STEPS = 8
+
+
+@dataclass(frozen=True)
+class Noise:
+    """How the rows scatter about a formula. The default is noise of one size, and says nothing more."""
+
+    #: The formula whose residuals it was fitted to.
+    reference: Formula | None = None
+    #: The variance is proportional to floor² + predicted²; if this is infinite, it is of one size.
+    floor: float = math.inf
+    #: The deviation of `stabilised` residuals, or with heavy tails their scale.
+    scale: float = 0.0
+    #: Student's degrees of freedom.
+    tails: float = math.inf
+    #: A row whose `stabilised` residual is beyond this is an outlier.
+    cutoff: float = math.inf
+    #: Set if the stored digits explain all of the errors.
+    rounding: Rounding | None = None
+    #: What the rows are worth, as a share of their number, given that their residuals run together.
+    worth: float = 1.0
+    #: Whether the fit weighs the rows by it. If that would gain little, it only shapes the errors and intervals.
+    weighs: bool = False
+
+    @np.errstate(all="ignore")
+    def weights(self, X: np.ndarray, y: np.ndarray, tails: bool = True, outliers: bool = True) -> np.ndarray:
+        """What each row's squared error counts for in the fit. The flags leave a part of the model out."""
+        if self.reference is None or not self.weighs:
+            return np.ones(len(y))
+        predicted = Program(self.reference.nodes)(X)
+        predicted = np.where(np.isfinite(predicted), predicted, y)
+        weights = self.deviations(X, y, predicted) ** -2.0
+        if tails and self.tails < math.inf:
+            weights *= student_weights(self.residuals(y, predicted) / self.scale, self.tails)
+        return weights * (np.abs(self.residuals(y, predicted)) <= self.cutoff) if outliers else weights
+
+    def deviations(self, X: np.ndarray, y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+        """Each row's, up to a common factor. For rounding that factor is 1."""
+        if self.rounding is not None and self.reference is not None:
+            return self.rounding.deviations(self.reference, X, y)
+        return self.growth(y, predicted)
+
+    def growth(self, y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+        """Each row's deviation over that at y = 0."""
+        return np.hypot(1, np.clip(np.abs(predicted), np.abs(y) / _TRUST, np.abs(y) * _TRUST) / self.floor)
+
+    def residuals(self, y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+        return stabilised(y, self.floor) - stabilised(predicted, self.floor)
+
+
+PLAIN = Noise()
+
+
+def stabilised(values: np.ndarray, floor: float) -> np.ndarray:
+    """The values on a scale on which the noise is of one size: linear below the floor, and logarithmic above it."""
+    return values if floor == math.inf else np.arcsinh(values / floor)
+
+
+def student_weights(standardised: np.ndarray, tails: float) -> np.ndarray:
+    return (tails + 1) / (tails + standardised**2)
+
+
+def student_fit(residuals: np.ndarray, tails: float) -> tuple[float, float]:
+    """The likeliest scale of Student's noise, and the deviance a row. For normal noise that is log(variance)."""
+    variance = float(np.mean(residuals**2))
+    if tails == math.inf or not 0 < variance < math.inf:
+        return math.sqrt(variance), math.log(variance) if variance > 0 else -math.inf
+    squares = residuals**2
+    variance = float(np.median(squares)) or variance
+    for _ in range(_EM_STEPS):
+        weights = 1 / (tails * variance + squares)
+        variance = float(weights @ squares / weights.sum())
+    norm = 2 * (math.lgamma(tails / 2) - math.lgamma((tails + 1) / 2)) + math.log(tails / 2) - 1
+    return math.sqrt(variance), math.log(variance) + norm + (tails + 1) * np.log1p(squares / variance / tails).mean()

@@ -1,0 +1,204 @@
+"""Fits the noise model together with the formula that it goes best with.
+
+Each choice is made by description length, in units of deviance: that of the residuals, the formula and the noise.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from .._program import Program
+from ..formula import Formula, graph
+from . import _losses
+from .correlation import longest_run
+from .dataset import Rows
+from .model import ParametricModel
+from .noise import Noise, stabilised, student_fit
+from .optimiser import refitted
+from .prior import form_length
+from .rounding import FINE, ROUNDED_LOSS, Digits, Rounding
+
+#: An error below this share of y's deviation is the arithmetic's own, as is one below DOUBLE of y itself.
+EXACT, DOUBLE = 1e-11, 4e-15
+
+# What each part of the model must gain, so that plain noise is taken for another in about one table of a hundred.
+_FLOOR_LENGTH, _TAILS_LENGTH = 9.0, 9.0
+_OUTLIER_LENGTH = 10.0  # beside its value and its place; an outlier then lies some six deviations out
+_OUTLIER_SHARE, _ROBUST_OUTLIER_SHARE = 0.15, 0.2  # the most; more are a part of the law
+_TIED_SHARE = 1 / 3  # if so many rows have one y, a constant meets them exactly, and the others are no outliers
+_TAILS = (2.0, 4.0, 8.0)
+_COARSE_FLOORS, _FINE_FLOORS = np.array([0.02, 0.2, 0.5, 0.8]), np.linspace(0.02, 1, 15)  # quantiles of |y|
+_LEAST_FLOOR = 1e-60  # of the largest |y|, so that squared weights stay in range
+_BELOW_ALL = 3  # the lowest floor is this factor under its quantile
+_ZERO_WEIGHT = 4  # a low floor would win by the zeros of y alone, so it lies above so many other rows for each
+_SCREENING_ROWS = 400
+_MISFIT_CORRELATION = 0.5  # residuals that run together more than this are misfit: no tails, and no outliers
+_MISFIT_SCALE = 0.1  # nor is a relative misfit above this any reason to give up the fit of the large values
+#: Weights make a right formula's constants more exact, and a rough formula's squared error larger. So they must gain
+#: this many times the share of the variance that the formula leaves, in deviance a row; or else _SURE_GAIN.
+_GAIN_FOR_MISFIT, _SURE_GAIN = 4.0, 1.0
+_ALTERNATIONS, _STEPS, _TOLERANCE = 3, 6, 1e-3
+_NEAR_ROUNDING = 1e3  # last digits of y: a formula that is further off is not held against the rounding
+_ROUNDING_WORST = 5.0  # deviations
+_SPARE_ROWS = 2  # beyond the constants, without which a fit says nothing of the noise
+
+
+class _Option(NamedTuple):
+    length: float
+    noise: Noise
+
+
+@np.errstate(all="ignore")
+def fit_noise(formulas: Sequence[Formula], rows: Rows, digits: Digits | None, least_gain: float = 0.0) -> Noise:
+    """`digits` are y's. The rows are weighed only if that gains `least_gain` in deviance a row, at the least."""
+    rows = rows._replace(sqrt_weights=np.ones(len(rows.y)))
+    best, plain = _likeliest(formulas, rows.take(slice(_SCREENING_ROWS)), _COARSE_FLOORS, _OUTLIER_SHARE)
+    if best.noise.reference is None:
+        return best.noise
+    noise, plain_reference = best.noise, plain.noise.reference or best.noise.reference
+    for _ in range(_ALTERNATIONS):
+        formulas = [noise.reference or plain_reference, plain_reference]
+        if not _is_plain(noise):
+            formulas.append(_refitted(replace(noise, weighs=True), rows))
+        before = best.length
+        best, plain = _likeliest(list(dict.fromkeys(formulas)), rows, _FINE_FLOORS, _OUTLIER_SHARE)
+        noise = best.noise
+        if _is_plain(noise) or abs(before - best.length) < 1:
+            break
+    if (reference := noise.reference) is None:
+        return noise
+    if digits is not None and (rounded := _rounding([reference, *formulas], noise, rows, digits)):
+        return rounded
+    predicted = Program(reference.nodes)(rows.X)
+    inside = np.abs(noise.residuals(rows.y, predicted)) <= noise.cutoff
+    unexplained = np.mean((rows.y - predicted)[inside] ** 2) / np.var(rows.y[inside])
+    needed = max(least_gain, min(_SURE_GAIN, _GAIN_FOR_MISFIT * unexplained))
+    weighs = not _is_plain(noise) and plain.length - best.length > needed * len(rows.y)
+    return replace(noise, weighs=bool(weighs))
+
+
+@np.errstate(all="ignore")
+def fit_outliers(formulas: Sequence[Formula], rows: Rows) -> Noise:
+    """Under a robust loss, a few wild rows would still hold most of the loss, and reward a spike for each."""
+    noise = _likeliest(formulas, rows, np.empty(0), _ROBUST_OUTLIER_SHARE)[0].noise
+    return replace(noise, tails=math.inf, weighs=noise.cutoff < math.inf)
+
+
+def _is_plain(noise: Noise) -> bool:
+    return noise.floor == noise.tails == noise.cutoff == math.inf
+
+
+def _refitted(noise: Noise, rows: Rows) -> Formula:
+    assert noise.reference is not None
+    weighted = rows.weighted(noise.weights(rows.X, rows.y))
+    return refitted(ParametricModel(noise.reference), lambda: [weighted], _losses.Loss(), _STEPS, _TOLERANCE)
+
+
+def _likeliest(
+    formulas: Sequence[Formula], rows: Rows, quantiles: np.ndarray, outlier_share: float
+) -> tuple[_Option, _Option]:
+    """The best pair of a formula and a noise, and the best with plain noise."""
+    y, count = rows.y, len(rows.y)
+    floors, tied = _floors(y, quantiles), np.unique(y, return_counts=True)[1].max() > _TIED_SHARE * count
+    most = min(int(outlier_share * count), 2 if tied else count)
+    predictions = np.array([Program(formula.nodes)(rows.X) for formula in formulas])
+    lengths = np.array([_lengths(y, predictions, formulas, floor, most) for floor in floors])
+    lengths += np.array([form_length(formula) for formula in formulas])[:, None]
+
+    def option(floor: int, which: int, outliers: int) -> _Option | None:
+        noise = Noise(formulas[which], floors[floor])
+        return _described(lengths[floor, which, outliers], noise, rows, predictions[which], outliers, tied)
+
+    simplest = int(lengths[0, :, 0].argmin())
+    plain = _Option(lengths[0, simplest, 0], Noise(formulas[simplest]))
+    if plain.length == math.inf:
+        return _Option(math.inf, Noise()), _Option(math.inf, Noise())
+    # Of each floor, the best formula with its best count of outliers, and the best without any.
+    places = {(floor, *divmod(int(table.argmin()), most + 1)) for floor, table in enumerate(lengths)}
+    places |= {(floor, int(table[:, 0].argmin()), 0) for floor, table in enumerate(lengths)}
+    return next(filter(None, (option(*place) for place in sorted(places, key=lambda place: lengths[place])))), plain
+
+
+def _floors(y: np.ndarray, quantiles: np.ndarray) -> list[float]:
+    sizes = np.sort(np.abs(y[y != 0]))
+    places = np.maximum(quantiles * (len(sizes) - 1), _ZERO_WEIGHT * (len(y) - len(sizes) - 1)).clip(_SPARE_ROWS)
+    found = np.unique(sizes[places[places < len(sizes)].astype(int)])
+    if len(found) and sizes.all() and len(sizes) >= len(y) - 1:
+        found = np.append(found[0] / _BELOW_ALL, found)
+    return [math.inf, *np.maximum(found, _LEAST_FLOOR * sizes.max(initial=0)).tolist()]
+
+
+def _lengths(
+    y: np.ndarray, predictions: np.ndarray, formulas: Sequence[Formula], floor: float, most: int
+) -> np.ndarray:
+    """For each formula and each count of outliers, the length of y under normal noise on the stabilised scale.
+
+    A constant takes the place of one row, which is then known only as well as without a formula. An outlier is written
+    out within y's range."""
+    count, target = len(y), stabilised(y, floor)
+    squares = np.sort(np.nan_to_num(target - stabilised(predictions, floor), nan=np.inf, posinf=np.inf) ** 2)
+    outliers, constants = np.arange(most + 1), np.array([len(formula.constants) for formula in formulas])[:, None]
+    spare = count - outliers - constants
+    spread = min(target.var(), np.subtract(*np.sort(target)[[count - 1 - most // 2, most // 2]]) ** 2 or np.inf)
+    exact = max(EXACT**2 * spread, (DOUBLE * np.median(np.abs(target))) ** 2, np.finfo(float).tiny)
+    variances = np.maximum(squares.cumsum(axis=1)[:, ::-1][:, : most + 1] / spare, exact)
+    each = np.log(np.ptp(target) ** 2 / (2 * math.pi * math.e)) + _OUTLIER_LENGTH + 2 * np.log(count / outliers[1:])
+    lengths = spare * np.log(variances) + constants * np.log(count * np.maximum(spread, variances))
+    lengths[:, 1:] += each.cumsum()
+    if floor < math.inf:
+        lengths += _FLOOR_LENGTH + 2 * np.log(np.hypot(floor, y)).sum()
+    usable = (spare >= np.maximum(_SPARE_ROWS, 2 * outliers)) & np.isfinite(squares[:, -1:]) & np.isfinite(lengths)
+    return np.where(usable, lengths, np.inf)
+
+
+def _described(
+    length: float, noise: Noise, rows: Rows, predicted: np.ndarray, outliers: int, tied: bool
+) -> _Option | None:
+    """The noise with its scale, its cutoff and its tails; None if what it takes for noise is the formula's misfit."""
+    assert noise.reference is not None
+    residuals = noise.residuals(rows.y, predicted)
+    order = np.argsort(np.abs(residuals))
+    inside, outside = np.split(residuals[order], [len(order) - outliers])
+    scale, normal = student_fit(inside, math.inf)
+    run = longest_run(residuals, predicted, rows, graph.columns(noise.reference.nodes) or range(rows.X.shape[1]))
+    misfit = run.correlation > _MISFIT_CORRELATION
+    if misfit and noise.floor < math.inf and scale > _MISFIT_SCALE:
+        return None
+    if outliers:
+        if misfit and np.ptp(rows.y[order[-outliers:]]) > 0:  # but a run of one value is a code for a gap
+            return None
+        noise = replace(
+            noise, cutoff=math.sqrt(abs(outside[0])) * math.sqrt(max(abs(inside[-1]), EXACT * abs(outside[0])))
+        )
+    best = _Option(length, replace(noise, scale=scale))
+    if not (misfit or tied) and scale > _NEAR_ROUNDING * EXACT * stabilised(rows.y, noise.floor).std():
+        for tails in _TAILS:
+            scale, deviance = student_fit(inside, tails)
+            heavy = _Option(
+                length + len(inside) * (deviance - normal) + _TAILS_LENGTH, replace(noise, scale=scale, tails=tails)
+            )
+            best = min(best, heavy, key=lambda option: option.length)
+    return best
+
+
+def _rounding(formulas: Sequence[Formula], noise: Noise, rows: Rows, digits: Digits) -> Noise | None:
+    """Rounding as the noise, if one of the formulas is exact to the stored digits."""
+    X, y = rows.X, rows.y
+    for formula in dict.fromkeys(formulas):
+        spare = len(y) - len(formula.constants)
+        if spare <= _SPARE_ROWS or not np.median(abs(Program(formula.nodes)(X) - y) / digits.steps(y)) < _NEAR_ROUNDING:
+            continue
+        rounding = Rounding.of(digits, X, graph.columns(formula.nodes))
+        rounded = Noise(formula, noise.floor, rounding=rounding, weighs=True)
+        formula = _refitted(rounded, rows)
+        deviations = rounding.deviations(formula, X, y)
+        errors = np.abs(Program(formula.nodes)(X) - y) / deviations
+        tame = np.median(deviations) <= FINE * y.std()  # a formula that is steep enough would excuse any error
+        if tame and errors.max() < _ROUNDING_WORST and errors @ errors < ROUNDED_LOSS * spare:
+            return replace(rounded, reference=formula)
+    return None

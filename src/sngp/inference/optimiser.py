@@ -1,0 +1,150 @@
+"""The optimiser: Levenberg-Marquardt within bounds, from many starts at once."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from ..formula import Formula
+from . import _losses
+from .dataset import Rows
+from .model import ParametricModel, units_of
+
+#: Gives the rows anew for each pass over them.
+Blocks = Callable[[], Iterable[Rows]]
+
+#: A direction in which the derivatives, scaled to length 1, come to less than this is rounding.
+RANK_TOLERANCE = 1e-12
+_FAR_DAMPING, _NEAR_DAMPING = 1e-2, 1e-9  # at the start, for random constants and for fitted ones
+_LEAST_DAMPING, _LEAST_AFTER_FAILURE, _HOPELESS_DAMPING = 1e-24, 1e-13, 1e8
+_AFTER_SUCCESS, _AFTER_FAILURE = 0.1, 8  # factors on the damping
+_MINIMAX_EXPONENTS = (4, 16, 64, 256, 1024, 4096)  # the last leaves the largest error within 0.1% of its least
+_MINIMAX_STEPS, _MINIMAX_TOLERANCE = 15, 0.03
+
+
+class Optima(NamedTuple):
+    """For each start."""
+
+    constants: np.ndarray
+    #: Summed over the rows; infinite where a prediction is not finite.
+    losses: np.ndarray
+    #: False if the steps or the time ran out first.
+    converged: np.ndarray
+
+
+@np.errstate(all="ignore")
+def minimise(
+    model: ParametricModel,
+    blocks: Blocks,
+    loss: _losses.Loss,
+    starts: np.ndarray,
+    steps: int,
+    tolerance: float = 1e-13,
+    deadline: float = math.inf,
+    from_afar: bool = False,
+) -> Optima:
+    """Descend from each row of `starts`, until a step promises less than `tolerance` of the loss.
+
+    `from_afar` is for random starts. The steps begin short, and the linear constants are solved for after each.
+    """
+    problem, constants = _Problem(model, blocks, loss), np.array(starts, float)
+    damping = np.full(len(constants), _FAR_DAMPING if from_afar else _NEAR_DAMPING)
+    converged = np.full(len(constants), not model.count)
+    losses = problem.losses(constants) if from_afar or not (steps and model.count) else np.full(len(constants), np.inf)
+    for step in range(-from_afar, steps):
+        moving = np.flatnonzero(~converged)
+        if not len(moving) or (step > 0 and time.perf_counter() > deadline):
+            break
+        trial = constants[moving]
+        if step >= 0:
+            trial, losses[moving], promise = problem.step(trial, list(range(model.count)), damping[moving])
+            converged[moving] = ~(promise > tolerance * losses[moving]) & (losses[moving] < np.inf)
+            if converged.all():
+                break
+        if from_afar and model.linear:  # for the squared loss alone that solution is exact, and needs no damping
+            trial = problem.step(trial, model.linear, damping[moving] * (type(loss) is not _losses.Loss))[0]
+        tried = problem.losses(trial)
+        better = tried < losses[moving]
+        converged[moving] |= (step >= 0) & (abs(tried - losses[moving]) <= tolerance * tried) & (tried < np.inf)
+        constants[moving[better]], losses[moving[better]] = trial[better], tried[better]
+        if step >= 0:
+            damping[moving[better]] = np.maximum(_AFTER_SUCCESS * damping[moving[better]], _LEAST_DAMPING)
+            damping[moving[~better]] = np.maximum(_AFTER_FAILURE * damping[moving[~better]], _LEAST_AFTER_FAILURE)
+        converged |= damping > _HOPELESS_DAMPING
+    return Optima(constants, losses, converged)
+
+
+def refitted(
+    model: ParametricModel, blocks: Blocks, loss: _losses.Loss, steps: int, tolerance: float, deadline: float = math.inf
+) -> Formula:
+    """The model's formula, with its constants moved from where they are to the optimum nearby."""
+    optima = minimise(model, blocks, loss, model.constants, steps, tolerance, deadline)
+    return model.formula.with_constants(optima.constants[0])
+
+
+def minimax(model: ParametricModel, blocks: Blocks, deadline: float = math.inf) -> Formula:
+    """The model's formula with the least largest error, which is the limit of ever higher powers of the errors."""
+
+    def largest(constants: np.ndarray) -> float:
+        return max(np.max(abs(model.values(rows.X, constants) - rows.y) * rows.sqrt_weights) for rows in blocks())
+
+    constants, scale = model.constants, largest(model.constants)
+    for exponent in _MINIMAX_EXPONENTS:
+        if not 0 < scale < math.inf or time.perf_counter() > deadline:
+            break
+        loss = _losses.Power(exponent, scale)
+        trial = minimise(model, blocks, loss, constants, _MINIMAX_STEPS, _MINIMAX_TOLERANCE, deadline).constants
+        if (error := largest(trial)) < scale:
+            constants, scale = trial, error
+    return model.formula.with_constants(constants[0])
+
+
+def triangle_of(matrices: np.ndarray) -> np.ndarray:
+    """R of the QR decomposition."""
+    return np.asarray(np.linalg.qr(matrices, "r"))
+
+
+class _Problem(NamedTuple):
+    model: ParametricModel
+    blocks: Blocks
+    loss: _losses.Loss
+
+    def losses(self, constants: np.ndarray) -> np.ndarray:
+        total = np.zeros(len(constants))
+        for X, y, sqrt_weights, *_ in self.blocks():
+            total += self.loss.stacked(self.model.values(X, constants[:, None]), y, sqrt_weights)[0]
+        return np.where(np.isfinite(total), total, np.inf)
+
+    def step(self, constants: np.ndarray, which: list[int], damping: np.ndarray) -> tuple[np.ndarray, ...]:
+        """The constants after a damped step of some of them, the losses before it, and the most that a step gains."""
+        low, high, own = self.model.low[which], self.model.high[which], constants[:, which]
+        units = np.abs(units_of(own))
+        losses, triangle = self._linearised(constants, which, units)
+        slopes, residuals = triangle[:, :, :-1], triangle[:, None, :, -1]
+        lengths = np.linalg.norm(slopes, axis=1)
+        scales = np.where((lengths > 0) & (lengths < np.inf), 1 / lengths, 0)
+        scales *= own != np.where((residuals @ slopes)[:, 0] > 0, high, low)  # one that presses on its bound stays
+        left, sizes, right = np.linalg.svd(slopes * scales[:, None], full_matrices=False)
+        along = (residuals @ left)[:, 0] * (sizes > RANK_TOLERANCE)
+        moves = (np.nan_to_num(along * sizes / (sizes**2 + damping[:, None]))[:, None] @ right)[:, 0]
+        moved = constants.copy()
+        moved[:, which] = np.clip(np.nan_to_num(own + moves * scales * units), low, high)
+        return moved, losses, np.sum(along**2, axis=1)
+
+    def _linearised(self, constants: np.ndarray, which: list[int], units: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The losses, and R of the QR decomposition of the weighted derivatives with the residuals beside them. It
+        stands for all the rows, and keeps the digits that JᵀJ would lose."""
+        total, triangle = np.zeros(len(constants)), np.empty(0)
+        for X, y, sqrt_weights, *_ in self.blocks():
+            predicted, jacobian = self.model.jacobian(X, constants[:, None])
+            losses, residuals, weights = self.loss.stacked(predicted, y, sqrt_weights)
+            table = np.concatenate([jacobian[which] * units.T[:, :, None] * weights, residuals[None]])
+            table[~np.isfinite(table)] = 0
+            part = triangle_of(table.transpose(1, 2, 0))
+            triangle = triangle_of(np.hstack([triangle, part])) if triangle.size else part
+            total += losses
+        return np.where(np.isfinite(total), total, np.inf), np.nan_to_num(triangle, posinf=0, neginf=0)

@@ -1,0 +1,120 @@
+"""The options of a fit, checked before any work is done."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .checks import column_names, one_of, positive_number, seed_words, whole_number
+from .inference.conclusion import Checks
+from .inference.dataset import Dataset
+from .operators import Operator
+from .search.hybrid import DEFAULT_EVALS
+from .search.rules import Rules
+
+_SEARCH_ONLY = ("max_size", "guesses", "costs", "bans", "validation", "warm_start", "checkpoint")
+#: For each way to fit: the options that it refuses, and why.
+_REFUSED = {
+    "search": ((), ""),
+    "template": (_SEARCH_ONLY, "a template does not take it"),
+    "published": (
+        ("max_evals", "loss", "sigma", *_SEARCH_ONLY, "template", "shape", "units", "tolerance"),
+        "the published algorithms do not take it",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Options:
+    #: "search", "template" or "published".
+    way: str
+    #: The rows that are fitted.
+    data: Dataset
+    checks: Checks
+    rules: Rules
+    seed: int
+    budget: float
+    #: In seconds, from the start of the fit.
+    max_time: float
+
+    @classmethod
+    def of(cls, X: Any, y: Any, given: Mapping[str, Any]) -> Options:
+        """`given` holds every keyword of `sngp.fit`."""
+        max_time = math.inf if given["max_time"] is None else positive_number("max_time", given["max_time"])
+        way = _way(given)
+        tolerance = None if given["tolerance"] is None else positive_number("tolerance", given["tolerance"])
+        if tolerance is not None and given["validation"] is not None:
+            raise ValueError("tolerance is a rule for the pick, as validation is; give one of them")
+        loss = given["loss"]
+        if loss is None:
+            loss = "absolute" if way == "published" else None if tolerance is None else "max"
+        data = Dataset(X, y, given["sample_weight"], given["sigma"], loss, given["names"])
+        data, holdout = _split(data, given["holdout"], given["holdout_from"])
+        rules = Rules.of(given["operators"], given["max_size"], given["costs"], given["bans"])
+        check_own(rules.operators, data)
+        if given["checkpoint"] is not None and any(operator.function is not None for operator in rules.operators):
+            raise ValueError("a checkpoint holds no code, so it cannot be used with an operator of your own")
+        budget = DEFAULT_EVALS if max_time == math.inf else math.inf
+        if given["max_evals"] is not None:
+            budget = whole_number("max_evals", given["max_evals"], 1)
+        seed = 0 if way == "published" else seed_words(given["random_state"], 1)[0]  # those draw their own
+        checks = Checks(_validation(given["validation"], data), holdout, tolerance)
+        return cls(way, data, checks, rules, seed, budget, max_time)
+
+
+def check_own(operators: Iterable[Operator], data: Dataset) -> None:
+    own = [operator for operator in operators if operator.function is not None]
+    if own or data.loss.own is not None:
+        from .own import check_loss, check_operator
+
+        for operator in own:
+            check_operator(operator)
+        if data.loss.own is not None:
+            check_loss(data.loss.own, data)
+
+
+def _way(given: Mapping[str, Any]) -> str:
+    if given["template"] is None and given["bounds"] is not None:
+        raise ValueError("bounds is for the constants of a template, and there is none")
+    is_hybrid = isinstance(given["algorithm"], str) and given["algorithm"].lower() == "hybrid"
+    way = "published" if not is_hybrid else "search" if given["template"] is None else "template"
+    refused, why = _REFUSED[way]
+    for name in refused:
+        if given[name] is not None:
+            raise ValueError(f"{name} is an option of the default search; {why}")
+    return way
+
+
+def _split(data: Dataset, share: Any, where: Any) -> tuple[Dataset, Dataset | None]:
+    """The rows to fit, and those that are held out. The draw is always the same, so a resumed fit never sees them."""
+    one_of("holdout_from", where, ("random", "end"))
+    if share is None:
+        return data, None
+    count = round(positive_number("holdout", share) * data.count)
+    if not (share < 1 and 0 < count < data.count):
+        raise ValueError(
+            f"holdout must be a share that leaves some of the {data.count:,} rows on each side, not {share!r}"
+        )
+    held = np.arange(data.count) >= data.count - count
+    if where == "random":
+        np.random.default_rng(0).shuffle(held)
+    return data.only(~held), data.only(held)
+
+
+def _validation(validation: Any, data: Dataset) -> Dataset | None:
+    if validation is None:
+        return None
+    if not isinstance(validation, tuple | list) or len(validation) != 2:
+        raise ValueError("validation must be a pair (X, y)")
+    try:
+        held_out = Dataset(validation[0], validation[1], loss=data.loss)
+    except ValueError as error:
+        raise ValueError(f"in validation, {error}") from None
+    own, names = column_names(validation[0], held_out.X.shape[1]), data.names
+    if len(own) != len(names) or (hasattr(validation[0], "columns") and set(own) & set(names) and own != names):
+        raise ValueError(f"validation must have the columns of X, in their order: {', '.join(map(repr, names))}")
+    return held_out

@@ -1,0 +1,76 @@
+"""Formulas that every pick is held against, whether or not the search met them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..formula import graph
+from ..inference.dataset import Rows
+from ..nodes import Apply, Constant, Node, Variable
+from ..operators import OPERATORS
+
+_TWIN_ROWS = 256
+_TWIN_CORRELATION = 0.97
+_MOST_TWINS = 4
+_NODES_OF_A_TERM = 4
+_SPARE_ROWS = 3
+_LINEAR_ROWS = 2048
+_DEPENDENT = 1e-10  # of a column's square, which the chosen ones leave
+
+
+@np.errstate(all="ignore")
+def twins(nodes: Sequence[Node], X: np.ndarray) -> list[list[Node]]:
+    """The formula with one of its columns replaced by a line in another, which follows it closely."""
+    X, used = X[:_TWIN_ROWS], sorted(set(graph.columns(nodes)))
+    means = X.mean(axis=0)
+    centred = X - means
+    lengths = np.linalg.norm(centred, axis=0)
+    correlations = np.nan_to_num((centred[:, used] / lengths[used]).T @ (centred / lengths))
+    correlations[:, used] = 0
+    pairs = np.argwhere(abs(correlations) > _TWIN_CORRELATION).tolist()
+    found = []
+    for place, other in sorted(pairs, key=lambda pair: -abs(correlations[*pair]))[:_MOST_TWINS]:
+        column = used[place]
+        slope = correlations[place, other] * lengths[column] / lengths[other]
+        twin = _line([other], [slope], means[column] - slope * means[other])
+        moved: list[int] = []
+        root = len(twin) - 1
+        for node in nodes:
+            moved.append(root if isinstance(node, Variable) and node.column == column else len(twin))
+            twin.append(
+                Apply(node.operator, tuple(moved[i] for i in node.operands)) if isinstance(node, Apply) else node
+            )
+        found.append(twin[: moved[-1] + 1])
+    return found
+
+
+@np.errstate(all="ignore")
+def linear_path(rows: Rows, max_size: int) -> list[list[Node]]:
+    """Linear regressions on ever more columns, each the one that gains most."""
+    X, y, weights, *_ = rows.take(slice(_LINEAR_ROWS))
+    table = np.column_stack([np.ones(len(y)), X, y]) * (weights / weights.max())[:, None]
+    scales = np.linalg.norm(table, axis=0)
+    table = np.nan_to_num(table / scales)
+    rest, chosen, path = table.copy(), [0], []
+    for _ in range(min(X.shape[1], (max_size - 1) // _NODES_OF_A_TERM, len(y) - _SPARE_ROWS)):
+        newest = rest[:, chosen[-1]] / np.linalg.norm(rest[:, chosen[-1]])
+        rest -= np.outer(newest, newest @ rest)
+        squares = np.einsum("ij,ij->j", rest, rest)[:-1]
+        gains = np.where(squares > _DEPENDENT, (rest[:, -1] @ rest[:, :-1]) ** 2 / squares, 0)
+        if not gains.max() > 0:
+            break
+        chosen.append(int(gains.argmax()))
+        intercept, *slopes = np.linalg.lstsq(table[:, chosen], table[:, -1])[0] * scales[-1] / scales[chosen]
+        path.append(_line([column - 1 for column in chosen[1:]], slopes, intercept))
+    return path
+
+
+def _line(columns: Sequence[int], slopes: Sequence[float], intercept: float) -> list[Node]:
+    nodes: list[Node] = [Constant(float(intercept), True)]
+    for column, slope in zip(columns, slopes, strict=True):
+        total = len(nodes) - 1
+        nodes += [Constant(float(slope), True), Variable(column), Apply(OPERATORS["mul"], (total + 1, total + 2))]
+        nodes.append(Apply(OPERATORS["add"], (total, total + 3)))
+    return nodes

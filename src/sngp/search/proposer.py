@@ -1,0 +1,148 @@
+"""What a search proposes: its front, the runners-up and the baselines, each polished."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..constraints.kinds import ShapeConstraint, UnitConstraint, named_constants, of_kind
+from ..constraints.protocol import objection
+from ..formula import Formula
+from ..inference.evidence import Candidate
+from ..inference.refinement import SECONDS_FOR_A_NODE_ROW, Proposal, Proposer
+from ..nodes import Constant
+from . import baselines
+from .audit import Audit
+from .state import ArchiveEntry, Search
+
+_CONTENDERS = 4  # the likeliest picks, which are pruned as well
+_CONTENDING_COST = 20  # by which they may trail the best
+_LINEAR_LEAD = 3.0  # cost a term: the evidence asks that much less of a linear term than the search does
+_LINEAR_MODELS = 3
+_RUNNERS_UP = (4, 32)  # the fewest and the most that are polished
+_RUNNERS_UP_SHARE = 0.03  # of the search's own time
+_SECONDS_FOR_WORK = 2.5e-7  # on the slow machine of SECONDS_FOR_A_NODE_ROW
+# Of the time to conclude: the fixed part; and for a model, in nodes on a row, its Python, its polish and its refit.
+_FIXED_SECONDS, _MODEL_NODE_ROWS, _POLISH_PASSES, _REFIT_NODES, _REFIT_PASSES = 3e-3, 6e5, 3, 30, 6
+_FEW_ROWS = 100
+_PAST_THE_ROWS = 0.1  # of a column's range
+_NO_MORE_LOSS = 1 + 1e-9
+
+
+class SearchProposer(Proposer):
+    """It works on a copy of the search, which can therefore go on after a checkpoint."""
+
+    searched = assessed = True
+
+    def __init__(self, audit: Audit, stop_reason: str, notes: Sequence[str] = ()) -> None:
+        self.search = search = replace(audit.search)
+        self.stop_reason, self.notes = stop_reason, notes
+        likelihood, sample = search.likelihood, search.problem.sample
+        if stop_reason != "exact" or likelihood.noise.rounding:
+            likelihood = audit.likeliest_noise()
+            sample = sample.reweighted(likelihood, rounding_is_exact=False)  # or any snap within it would be free
+            if not np.array_equal(sample.weights, search.problem.sample.weights) or likelihood.noise.rounding:
+                references = [likelihood.noise.reference, *audit.references]
+                search.move_to(likelihood, sample, [formula.nodes for formula in references if formula])
+        super().__init__(likelihood)
+        self.rules, self.structure = search.problem.rules, search.problem.rules.structure
+        self.costs = {operator.name: operator.cost for operator in self.rules.operators}
+        self.region = self._region()
+
+    def proposals(self) -> Iterator[Proposal]:
+        search, ranked = self.search, self.search.ranked()
+        bar = search.score(ranked[0]) + _CONTENDING_COST * search.problem.sample.parsimony if ranked else math.inf
+        yield from (self._polished(entry, search.score(entry) < bar) for entry in ranked[:_CONTENDERS])
+        if ranked:
+            twins = baselines.twins(search.written(ranked[0]), self.likelihood.rows.X)
+            yield from (self._polished(entry, prune=True) for entry in search.tuned(twins))
+        if ranked and self.stop_reason != "exact":
+            yield from (self._proposal(entry.model, 0.0) for entry in self._linear_models(ranked[0]))
+        yield from map(self._polished, _spread_out(sorted(ranked[_CONTENDERS:], key=lambda entry: entry.cost)))
+        yield from map(self._polished, _affordable_runners_up(search))
+        if self.rules.constraints or not ranked:  # the last resort
+            yield Proposal(Formula([Constant(search.problem.sample.centre, True)], self.likelihood.data.names))
+
+    def admitted(self, formula: Formula) -> Formula | None:
+        if (nodes := self.rules.amended(formula.nodes)) is None:
+            return None
+        if objection((self.structure, *self.rules.constraints), nodes) is not None:
+            return None
+        return formula if nodes is formula.nodes else Formula(nodes, formula.names)
+
+    def account(self, front: Sequence[Candidate], pick: Candidate, errors: Sequence[float]) -> dict[str, Any]:
+        search, constraints, notes = self.search, self.rules.constraints, list(self.notes)
+        if constraints and not pick.is_exact and not any(one.formula.variables for one in front):
+            notes.append("Within its budget, the search found no formula that complies and beats a constant.")
+        lowest, perfect = front[-1].fit.loss, self.likelihood.data.perfect_loss
+        history = [(work, loss) for work, loss, _ in search.history if loss > lowest * _NO_MORE_LOSS]
+        reached = search.history[len(history)].work if len(history) < len(search.history) else int(search.work)
+        return {
+            "algorithm": "hybrid",
+            "stop_reason": "settled" if self.stop_reason == "exact" and not pick.is_exact else self.stop_reason,
+            "evaluations": int(search.work),
+            "history": tuple((work, loss + perfect) for work, loss in (*history, (reached, lowest))),
+            "constants": named_constants(pick.formula, errors, constraints)
+            if of_kind(constraints, UnitConstraint)
+            else (),
+            "notes": tuple(notes),
+        }
+
+    def _polished(self, entry: ArchiveEntry, prune: bool = False) -> Proposal:
+        proposal = self._proposal(*self.search.problem.worker().polish(entry.model, prune))
+        return proposal._replace(fallback=self.search.formula(entry)) if self.rules.constraints else proposal
+
+    def _proposal(self, model: bytes, penalty: float) -> Proposal:
+        """The search's constants are final if it has seen all rows, with the weights and the loss that are listed."""
+        data, noise = self.likelihood.data, self.likelihood.noise
+        fitted = not (self.likelihood.subset.partial or data.loss.named("max") or (noise.weighs and data.loss.robust))
+        return Proposal(self.search.formula(model), penalty, fitted)
+
+    def _linear_models(self, best: ArchiveEntry) -> list[ArchiveEntry]:
+        search, sample = self.search, self.search.problem.sample
+        path = baselines.linear_path(self.likelihood.rows, self.rules.max_size)
+
+        def score(entry: ArchiveEntry) -> float:
+            return entry.penalised_deviance + sample.parsimony * entry.cost / _LINEAR_LEAD
+
+        bar = search.score(best) + self.rules.tuning.runner_up_margin / sample.rows
+        return sorted((entry for entry in search.tuned(path) if score(entry) < bar), key=score)[:_LINEAR_MODELS]
+
+    def _region(self) -> np.ndarray | None:
+        shapes, X = of_kind(self.rules.constraints, ShapeConstraint), self.likelihood.rows.X
+        if shapes is None or len(X) > _FEW_ROWS:
+            return None
+        beyond = np.maximum(X.min(0) - shapes.box[:, 0], shapes.box[:, 1] - X.max(0))
+        return shapes.box if (beyond > _PAST_THE_ROWS * np.ptp(X, axis=0)).any() else None
+
+
+def seconds_to_conclude(search: Search) -> float:
+    """About how long refining and selecting would take."""
+    seconds = _FIXED_SECONDS + sum(_seconds(search, entry) for entry in search.ranked())
+    return seconds + _RUNNERS_UP_SHARE * _SECONDS_FOR_WORK * search.work / 2
+
+
+def _seconds(search: Search, entry: ArchiveEntry) -> float:
+    likelihood = search.likelihood
+    node_rows = _MODEL_NODE_ROWS + _POLISH_PASSES * entry.cost**2 * search.problem.sample.rows
+    node_rows += likelihood.subset.partial * likelihood.data.count * (_REFIT_NODES + _REFIT_PASSES * entry.cost)
+    return node_rows * SECONDS_FOR_A_NODE_ROW
+
+
+def _affordable_runners_up(search: Search) -> Iterator[ArchiveEntry]:
+    """Their share is counted in work, so that a seed still fixes the result."""
+    seconds = _RUNNERS_UP_SHARE * _SECONDS_FOR_WORK * search.work
+    for place, entry in enumerate(search.best_runners_up()[: _RUNNERS_UP[1]]):
+        seconds -= _seconds(search, entry)
+        if seconds < 0 and (place >= _RUNNERS_UP[0] or search.likelihood.subset.partial):
+            return
+        yield entry
+
+
+def _spread_out(entries: list[ArchiveEntry]) -> list[ArchiveEntry]:
+    """In an order in which any first few are spread over the whole list: every second one before the others."""
+    return entries if len(entries) < 2 else _spread_out(entries[::2]) + _spread_out(entries[1::2])

@@ -1,0 +1,1 @@
+"""A user's formula with named constants, fitted without starting values."""

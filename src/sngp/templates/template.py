@@ -1,0 +1,60 @@
+"""A user's formula with named constants."""
+
+from __future__ import annotations
+
+import math
+import numbers
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from ..formula import Formula
+from ..inference.model import ParametricModel
+from ..nodes import Constant, Node, Variable
+from ..operators import Operator
+
+_MAX_CONSTANTS, _MAX_NODES = 30, 1000
+
+
+class Template:
+    """Every name in the text that is no column is a constant."""
+
+    def __init__(self, text: Any, names: tuple[str, ...], operators: Iterable[Operator], bounds: Any = None) -> None:
+        if not isinstance(text, str):
+            raise ValueError(f"a template must be text such as 'a*x/(b + x)', not {text!r}")
+        parsed = Formula.parse(text, operators=tuple(operators))
+        order = [parsed.names[node.column] for node in parsed.nodes if isinstance(node, Variable)]
+        #: In the order of the fitted formula's constants.
+        self.constants = [name for name in order if name not in names]
+        #: The columns of X that it uses.
+        self.columns = [names.index(name) for name in order if name in names]
+        if len(self.constants) > _MAX_CONSTANTS or parsed.distinct_nodes > _MAX_NODES:
+            raise ValueError(f"a template may have at most {_MAX_CONSTANTS} constants and {_MAX_NODES:,} nodes")
+        if not self.columns and len(parsed.nodes) > 1:
+            raise ValueError(f"{text[:80]!r} uses no column of X; they are named {', '.join(map(repr, names[:12]))}")
+        leaves: dict[str, Node] = {name: Constant(1.0, True) for name in self.constants}
+        leaves |= {names[column]: Variable(column) for column in self.columns}
+        nodes = [leaves[parsed.names[node.column]] if isinstance(node, Variable) else node for node in parsed.nodes]
+        self.model = ParametricModel(
+            Formula(nodes, names), self.constants, self._bounds({} if bounds is None else bounds)
+        )
+
+    def formula(self, constants: Iterable[float]) -> Formula:
+        return self.model.formula.with_constants(constants)
+
+    def _bounds(self, bounds: Any) -> np.ndarray:
+        if not isinstance(bounds, Mapping):
+            raise ValueError(f"bounds must map constants to pairs, such as {{'a': (0, None)}}, not {bounds!r}")
+        ends = np.tile([-math.inf, math.inf], (len(self.constants), 1))
+        for name, pair in bounds.items():
+            if name not in self.constants:
+                raise ValueError(f"bounds names {name!r}; the template's constants are {', '.join(self.constants)}")
+            row = ends[self.constants.index(name)]
+            match pair:
+                case (None | numbers.Real() as low, None | numbers.Real() as high):
+                    row[:] = row[0] if low is None else low, row[1] if high is None else high
+                    if row[0] < row[1]:
+                        continue
+            raise ValueError(f"the bounds of {name!r} must be (low, high), in rising order or None, not {pair!r}")
+        return ends.T
