@@ -37,9 +37,9 @@ def compiled(expression: sympy.Expr, X: np.ndarray, parameters: Sequence[sympy.S
 
 
 def _loosen(expression: sympy.Expr, numbers: list, is_exponent: bool = False) -> sympy.Expr:
-    """Put a parameter for each number not written as a whole one,
+    """Put a parameter for each number but exponents and small numbers that are whole,
     and list (parameter, value, is_exponent) in `numbers`."""
-    if expression.is_Number and (float(expression) % 1 or (expression.is_Float and abs(expression) >= 1e6)):
+    if expression.is_Number and (float(expression) % 1 or (abs(expression) > 12 and not is_exponent)):
         numbers.append((sympy.Symbol(f"p{len(numbers)}"), float(expression), is_exponent))
         return numbers[-1][0]
     if not expression.args:

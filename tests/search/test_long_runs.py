@@ -44,8 +44,9 @@ def test_a_time_limit_stops_it(table):
 
 def test_any_number_of_threads_gives_the_same_front(table):
     state = np.random.get_state()[1].copy()
-    one, two, four = (fit(table, n_jobs=n_jobs).front for n_jobs in (1, 2, 4))
-    assert one == two == four != fit(table, random_state=1).front
+    one, two, four = (fit(table, n_jobs=n_jobs) for n_jobs in (1, 2, 4))
+    assert one.front == two.front == four.front
+    assert one.history == two.history == four.history != fit(table, random_state=1).history
     assert (np.random.get_state()[1] == state).all()
 
 

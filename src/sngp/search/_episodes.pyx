@@ -2,6 +2,7 @@
 
 An exploring episode looks for the form of a law: it has few rows, a high parsimony, and mostly a fresh start.
 A refining one improves the front: it has many rows, and a parsimony near the pick's.
+A building one puts a curve together from blocks (blocks.py), which it places by the data.
 """
 
 cimport cython
@@ -9,7 +10,7 @@ from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
-from .._random cimport Random, below, chance, log_uniform
+from .._random cimport Random, below, chance, log_uniform, uniform
 from .._vectors cimport LANES, Size, padded
 from ._algebra cimport expand, extend_domain
 from ._fitter cimport EVEN, MAX_BLOCK, SEARCH, Batch, Fitter
@@ -20,7 +21,7 @@ from ._normal cimport normalise
 from ._polish cimport polish
 from ._scorer cimport ModelScorer
 from ._step cimport LinearisedStep, StepOptions
-from ._tuning cimport EXPLORING, REFINING, Tuning, coin, within
+from ._tuning cimport BUILDING, EXPLORING, REFINING, Tuning, coin, within
 from ._writer cimport read_nodes
 
 cdef int LONGEST = 200  # printed nodes: the way to a short formula may lead through a long one
@@ -34,7 +35,7 @@ cdef double STEP_WORK = 20  # of a step, beyond what it evaluates
 
 # An episode under way. It may outlast a task.
 cdef struct Episode:
-    int kind  # EXPLORING or REFINING
+    int kind  # EXPLORING, REFINING or BUILDING
     StepOptions options
     double parsimony
     double free_exponent_penalty  # see ModelScorer
@@ -47,6 +48,7 @@ cdef struct Episode:
     int steps_left
     double score, loss  # of the current model
     double lead  # the work by which this task's refining episodes are ahead of their share
+    double building_lead  # likewise
 
 
 def model_of(bytes episode):
@@ -91,6 +93,8 @@ cdef class Worker:
         if len(episode) > <Size>sizeof(Episode):
             memcpy(&self.episode, <char*>episode, sizeof(Episode))
             unpack(model_of(episode), &self.current)
+        else:
+            self.episode.building_lead = self.tuning.building_delay * uniform(self.random)
         cdef bint was_exact = self.front.lowest_loss <= self.fitter.floor
         with nogil:
             self.advance()
@@ -155,15 +159,21 @@ cdef class Worker:
         return self.fitter.work + self.step.climber.scorer.work
 
     cdef void advance(self) noexcept nogil:
-        """Take a step, in a new episode if the last has ended. It refines if refining is behind its share."""
+        """Take a step, in a new episode if the last has ended. Its kind is one that is behind its share."""
         cdef bint lawlike = self.front.lowest_loss < self.tuning.lawlike_loss
         cdef double before = self.work(), share = self.tuning.lawlike_refining if lawlike else self.tuning.refining
         if self.episode.steps_left <= 0 or self.episode.stalled >= self.episode.patience:
-            self.draw_episode(REFINING if self.episode.lead < 0 else EXPLORING)
+            self.draw_episode(
+                BUILDING if self.episode.building_lead < 0 else REFINING if self.episode.lead < 0 else EXPLORING)
             self.choose_start()
         self.try_step()
         self.fitter.spend(STEP_WORK)
-        self.episode.lead += (self.work() - before) * (1 - share if self.episode.kind == REFINING else -share)
+        cdef double done = self.work() - before
+        self.episode.building_lead -= done * self.tuning.building / self.step.climber.visible
+        if self.episode.kind == BUILDING:
+            self.episode.building_lead += done
+        else:
+            self.episode.lead += done * (1 - share if self.episode.kind == REFINING else -share)
 
     cdef void draw_episode(self, int kind) noexcept nogil:
         cdef Episode* episode = &self.episode
@@ -174,8 +184,9 @@ cdef class Worker:
         episode.kind = kind
         episode.patience, episode.stalled = <int>tuning.patience[kind], 0
         episode.free_exponent_penalty = 0
-        if kind == REFINING:
-            episode.parsimony = parsimony * within(random, tuning.refining_parsimony)
+        if kind != EXPLORING:
+            episode.parsimony = parsimony * (within(random, tuning.refining_parsimony) if kind == REFINING
+                                             else within(random, tuning.building_parsimony))
             episode.weighting = SEARCH
             episode.max_size = self.grammar.max_size
             episode.steps_left = MAX_REFINING_STEPS
@@ -189,7 +200,8 @@ cdef class Worker:
             episode.steps_left = <int>within(random, tuning.exploring_steps)
         options.real_constants = chance(random, tuning.real_constants[kind])
         options.further_term = tuning.further_term[kind]
-        if kind == REFINING:
+        options.blocks = tuning.block_steps if kind == BUILDING else 0
+        if kind != EXPLORING:
             options.max_term_cost = within(random, tuning.refining_term_cost)
             options.iterations = tuning.refining_iterations
         else:
@@ -199,6 +211,9 @@ cdef class Worker:
         episode.batch = self.draw_batch(max(tuning.batch_rows / episode.parsimony, tuning.min_batch_rows))
         episode.climb_rows = <int>min(max(tuning.climb_rows / episode.parsimony, tuning.climb_row_limits[0]),
                                       tuning.climb_row_limits[1], <double>MAX_BLOCK)
+        if kind == BUILDING:
+            episode.batch = self.draw_batch(within(random, tuning.building_rows))
+            episode.climb_rows = episode.batch.length
         options.focus = SUM if coin(random) else PRODUCT
         options.operators = self.draw_operators()
 
@@ -233,7 +248,7 @@ cdef class Worker:
     cdef void apply_episode(self) noexcept nogil:
         """Give the scorer, the fitter and the step the episode's settings, which an offer to the front may undo."""
         self.scorer.batch, self.scorer.parsimony = self.episode.batch, self.episode.parsimony
-        self.scorer.free_constant_penalty = self.tuning.free_constant_penalty if self.episode.kind == EXPLORING else 0
+        self.scorer.free_constant_penalty = self.tuning.free_constant_penalty if self.episode.kind != REFINING else 0
         self.scorer.free_exponent_penalty = self.episode.free_exponent_penalty
         self.scorer.writer.max_size = LONGEST
         self.fitter.weighting = self.episode.weighting
@@ -317,7 +332,7 @@ cdef class Worker:
             if self.scorer.regroup(model):
                 loss = self.fitter.tune(model, episode.batch, tolerance, RETUNE_STEPS, INFINITY)
                 loss = self.scorer.snap(model, loss)
-        if episode.kind == REFINING:
+        if episode.kind != EXPLORING:
             loss = self.prune_to_size(model, loss)
         return loss
 

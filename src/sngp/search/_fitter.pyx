@@ -2,7 +2,7 @@
 
 cimport cython
 from libc.float cimport DBL_MAX, DBL_MIN
-from libc.math cimport INFINITY, fabs, floor, sqrt
+from libc.math cimport INFINITY, exp, fabs, floor, sqrt
 
 from .._kernels cimport Op, aligned, apply, loops
 from ._grammar cimport EXP, MAX, MIN, POW
@@ -196,7 +196,7 @@ cdef class Fitter:
             if not promise > tolerance * loss or (taken and loss - OPTIMISM * promise > abort_above):
                 break
             for j in range(self.count):
-                model.items[self.free[j]].k += step[j] * self.units[j]
+                model.items[self.free[j]].k = moved_constant(self, model, j, step)
             trial = self.mean_loss(model, batch)
             taken += 1
             if trial < loss:
@@ -238,6 +238,29 @@ cdef class Fitter:
                     item.free |= inner or item.kind != CALL
                 else:
                     item.free |= parent.kind == SUM or (inner and self.grammar.traits[parent.index].scaled)
+
+
+cdef double moved_constant(Fitter fitter, const Model* model, int j, const double* step) noexcept nogil:
+    """Free constant j after a step. To first order that is the plain sum. But when k moves in a·exp(k·x) or a·x^k, the
+    term grows by a factor, and a makes up for it by a factor too. Far from x = 0, a sum would overshoot at once."""
+    cdef int own = fitter.free[j], other
+    cdef double k = model.items[own].k, growth = 0
+    if k != 0 and model.items[own].kind in (CALL, PRODUCT) and not is_exponent(model, own):
+        for other in range(j + 1, fitter.count):
+            if is_in_exponent(model, fitter.free[other], own):
+                growth += fitter.normal[other][j] * step[other] * fitter.units[j] / k
+    return (k + step[j] * fitter.units[j] + k * growth) * exp(-growth) if growth else k + step[j] * fitter.units[j]
+
+
+cdef inline bint is_in_exponent(const Model* model, int i, int term) noexcept nogil:
+    """Whether item i's constant is an exponent of a factor of the term, or a slope in its exponential."""
+    cdef int above = model.items[i].parent
+    if model.items[above].kind == PRODUCT:
+        return above == term
+    if model.items[above].kind == SUM and above > term:
+        above = model.items[above].parent
+    return is_call(&model.items[above], EXP) and (
+        above == term or (model.items[above].parent == term and model.items[term].kind == PRODUCT))
 
 
 cdef inline bint has_log(Fitter fitter, const Model* model, int i) noexcept nogil:

@@ -16,11 +16,15 @@ cdef class HoleOpener
 # A move edits a compact model and returns its hole, a sum or a product. Or it returns NONE, with the model as it was.
 ctypedef int (*MoveFunction)(HoleOpener opener, Model* model) noexcept nogil
 
+cdef enum:  # what a move is for
+    FROM_CONSTANT  # a climb, in a model that is just a constant
+    FROM_MODEL  # a climb, in any other
+    FOR_BLOCK  # a building block, in any model. The hole is a sum
+
 cdef struct Move:
     MoveFunction function
-    bint from_constant  # it is for a model that is just a constant; otherwise, for any other
+    int purpose
     double odds
-    bint shares_draw  # see open_hole
 
 
 # The table of moves, and all that a move may look at.
@@ -40,4 +44,4 @@ cdef class HoleOpener:
     cdef int move_count
 
 # Choose, or make, a hole in a compact model, which is then not compact.
-cdef int open_hole(HoleOpener opener, Model* model, Batch batch) noexcept nogil
+cdef int open_hole(HoleOpener opener, Model* model, Batch batch, bint for_block) noexcept nogil

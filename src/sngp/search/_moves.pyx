@@ -31,17 +31,21 @@ cdef double[10] FACTOR_EXPONENTS = [-1, -1, -1, 1, 1, 0.5, 0.5, -0.5, 2, -2]  # 
 
 
 cdef list_moves(HoleOpener opener, tuning):
-    """In the order in which they are tried. The last of each kind must never decline."""
-    add_move(opener, Move(start_sum, from_constant=True, odds=tuning.move_sum, shares_draw=True))
-    add_move(opener, Move(start_product, from_constant=True, odds=tuning.move_product, shares_draw=True))
-    add_move(opener, Move(start_ratio, from_constant=True, odds=tuning.move_ratio, shares_draw=False))
-    add_move(opener, Move(start_link, from_constant=True, odds=tuning.move_link, shares_draw=False))
-    add_move(opener, Move(start_factor, from_constant=True, odds=1, shares_draw=True))
+    """In the order in which they are tried. The last for each purpose must never decline."""
+    add_move(opener, Move(start_sum, FROM_CONSTANT, tuning.move_sum))
+    add_move(opener, Move(start_product, FROM_CONSTANT, tuning.move_product))
+    add_move(opener, Move(start_ratio, FROM_CONSTANT, tuning.move_ratio))
+    add_move(opener, Move(start_link, FROM_CONSTANT, tuning.move_link))
+    add_move(opener, Move(start_factor, FROM_CONSTANT, 1))
 
-    add_move(opener, Move(strip_product, from_constant=False, odds=tuning.move_strip, shares_draw=False))
-    add_move(opener, Move(open_largest, from_constant=False, odds=tuning.move_largest, shares_draw=False))
-    add_move(opener, Move(open_existing, from_constant=False, odds=tuning.move_existing, shares_draw=True))
-    add_move(opener, Move(open_anywhere, from_constant=False, odds=1, shares_draw=True))
+    add_move(opener, Move(strip_product, FROM_MODEL, tuning.move_strip))
+    add_move(opener, Move(open_largest, FROM_MODEL, tuning.move_largest))
+    add_move(opener, Move(open_existing, FROM_MODEL, tuning.move_existing))
+    add_move(opener, Move(open_anywhere, FROM_MODEL, 1))
+
+    add_move(opener, Move(start_sum, FOR_BLOCK, tuning.move_outer_sum))
+    add_move(opener, Move(modulate, FOR_BLOCK, tuning.move_modulate))
+    add_move(opener, Move(open_inner_sum, FOR_BLOCK, 1))
 
 
 cdef add_move(HoleOpener opener, Move move):
@@ -71,21 +75,15 @@ cdef class HoleOpener:
                     self.links |= <uint64_t>1 << op
 
 
-cdef int open_hole(HoleOpener opener, Model* model, Batch batch) noexcept nogil:
-    """Go down the table until a move is drawn and does not decline. A move is drawn with its odds, if its turn comes.
-    The moves that share a draw divide one random number among them instead, so that their odds add up."""
-    cdef double shared_draw = uniform(opener.random), shared_odds = 0
+cdef int open_hole(HoleOpener opener, Model* model, Batch batch, bint for_block) noexcept nogil:
+    """Go down the table until a move is drawn and does not decline. A move is drawn with its odds, in its turn."""
     cdef const Move* move
-    cdef int i, hole
+    cdef int i, hole, purpose = FOR_BLOCK if for_block else FROM_CONSTANT if model.count == 1 else FROM_MODEL
     opener.batch = batch
     opener.root = 1 if model.items[0].kind == CALL and chance(opener.random, opener.tuning.stay_in_link) else 0
     for i in range(opener.move_count):
         move = &opener.moves[i]
-        if move.from_constant != (model.count == 1):
-            continue
-        if move.shares_draw:
-            shared_odds += move.odds
-        if (shared_draw < shared_odds) if move.shares_draw else chance(opener.random, move.odds):
+        if move.purpose == purpose and chance(opener.random, move.odds):
             hole = move.function(opener, model)
             if hole != NONE:
                 return hole
@@ -184,6 +182,26 @@ cdef int open_anywhere(HoleOpener opener, Model* model) noexcept nogil:
     if draw < opener.tuning.new_factor:
         return open_factor(opener, model, i, opener.tuning.factor_polynomial)
     return open_as(opener, model, i, SUM if draw < opener.tuning.new_factor + opener.tuning.new_sum else PRODUCT)
+
+
+# Moves for a building block
+
+cdef int modulate(HoleOpener opener, Model* model) noexcept nogil:
+    """Multiply the model, or one of its terms, by the hole: an envelope, or a profile along another column."""
+    cdef int i = below(opener.random, model.count)
+    while i and (model.items[i].parent or model.items[0].kind != SUM):
+        i = model.items[i].parent
+    if model.items[i].kind == ONE:
+        return NONE
+    if model.items[i].kind != PRODUCT:
+        wrap(model, i, PRODUCT, 0)
+    cdef int hole = adopt(model, i, create(model, SUM, 0, 1, False))
+    adopt(model, hole, create(model, ONE, 0, 1, True))
+    return hole
+
+
+cdef int open_inner_sum(HoleOpener opener, Model* model) noexcept nogil:
+    return open_sum(opener, model, below(opener.random, model.count))
 
 
 # What moves are made of

@@ -3,7 +3,8 @@
 from libc.math cimport INFINITY
 
 from ._algebra cimport expand
-from ._model cimport CALL, SUM, VARIABLE, copy, count_free, is_exponent, is_whole, unlink
+from ._grammar cimport ABS
+from ._model cimport CALL, SUM, VARIABLE, copy, count_free, is_call, is_exponent, is_whole, unlink
 from ._normal cimport normalise
 
 cdef int ROUNDS = 3  # of snapping and regrouping, each of which may open the way for the other
@@ -38,15 +39,18 @@ cdef double polish(ModelScorer scorer, Model* model, bint prune) noexcept nogil:
 
 
 cdef void drop_dead_terms(ModelScorer scorer, Model* model) noexcept nogil:
-    """Those that an exact fit can do without. Snapping misses a term whose coefficient fixes its sum's scale."""
+    """Those that an exact fit can do without, and idle absolute values. Snapping misses a term that fixes a scale."""
     cdef Model* trial = &scorer.trial
     cdef int i = 1
     if not scorer.fitter.mean_loss(model, scorer.all_rows) <= scorer.fitter.floor:
         return
     while i < model.count:
-        if model.items[model.items[i].parent].kind == SUM:
+        if model.items[model.items[i].parent].kind == SUM or is_call(&model.items[model.items[i].parent], ABS):
             copy(trial, model)
-            unlink(trial, trial.items[i].parent, i)
+            if model.items[model.items[i].parent].kind == SUM:
+                unlink(trial, trial.items[i].parent, i)
+            else:
+                trial.items[trial.items[i].parent].kind = SUM
             if (normalise(scorer.grammar, trial) and scorer.writer.cost(trial) < scorer.writer.cost(model)
                     and scorer.fitter.mean_loss(trial, scorer.all_rows) <= scorer.fitter.floor):
                 copy(model, trial)

@@ -2,6 +2,7 @@ cimport cython
 from libc.stdint cimport uint64_t
 
 from .._random cimport Random
+from ._builder cimport BlockBuilder
 from ._fitter cimport Batch, Fitter
 from ._grammar cimport Grammar
 from ._linear cimport MAX_TERMS, Basis
@@ -22,6 +23,7 @@ cdef struct StepOptions:
     bint real_constants  # in new terms
     int focus  # see HoleOpener. A step may change it
     int iterations  # of a climb, on average
+    double blocks  # the chance that a step's new terms are building blocks, and not climbed for
     double further_term  # the chance of climbing again in the same step
     double max_term_cost
 
@@ -34,12 +36,14 @@ cdef class LinearisedStep:
     cdef Fitter fitter
     cdef Basis basis
     cdef TermClimber climber
+    cdef BlockBuilder builder
     cdef HoleOpener opener
     cdef Random* random
     cdef const double[::1] interest  # of each column, summed up
     cdef double[:, ::1] scratch
     cdef Unknown unknowns[MAX_TERMS]  # one for each column of the basis
     cdef int hole
+    cdef bint for_block  # see StepOptions.blocks
     cdef StepOptions options
 
     # Change a compact model at random, perhaps with parts of the donor.

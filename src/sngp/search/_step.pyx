@@ -48,6 +48,7 @@ cdef class LinearisedStep:
         self.basis, self.scratch = Basis(most), aligned(SCRATCH_ROWS, most)
         self.climber = TermClimber(self.grammar, self.basis)
         self.climber.scorer.weights = &self.scratch[WEIGHTS, 0]
+        self.builder = BlockBuilder(self.climber)
         self.opener = HoleOpener(fitter, self.climber)
         self.random = &self.climber.graph.random
 
@@ -55,11 +56,13 @@ cdef class LinearisedStep:
         cdef bint first = model.count == 1
         prepare_climber(self, model, donor, batch, parsimony)
         self.opener.focus = self.options.focus
-        self.hole = open_hole(self.opener, model, batch)
+        self.for_block = chance(self.random, self.options.blocks)
+        self.hole = open_hole(self.opener, model, batch, self.for_block)
         self.options.focus = model.items[self.hole].kind if first else self.opener.focus
         if not compact(model, &self.hole):
             return False
-        if not linearise(self, model, batch, invert=first or chance(self.random, self.tuning.invert)):
+        cdef bint invert = not self.for_block and (first or chance(self.random, self.tuning.invert))
+        if not linearise(self, model, batch, invert):
             return False
         cdef double target = self.basis.left
         drop_terms(self, model)
@@ -235,7 +238,7 @@ cdef void drop_terms(LinearisedStep step, Model* model) noexcept nogil:
     cdef int end = step.hole + count_items(model, step.hole), child = model.items[step.hole].child, j, count = 0, _
     cdef bint in_product = model.items[step.hole].kind == PRODUCT
     cdef int[MAX_ITEMS] droppable
-    cdef double draw = uniform(step.random)
+    cdef double draw = uniform(step.random) / (step.tuning.block_drops if step.for_block else 1)
     while child != NONE:
         if model.items[child].kind != ONE and model.items[child].k != 0 and not (
                 in_product and model.items[child].kind == VARIABLE):
@@ -295,16 +298,23 @@ cdef bint add_to_basis(LinearisedStep step, int item, const double* values) noex
 
 
 cdef void add_terms(LinearisedStep step, Model* model, Batch batch, double target) noexcept nogil:
-    """Climb for a new child of the hole, and now and then for more. `target` is the squared error without any."""
+    """Find a new child of the hole, and now and then for more. `target` is the squared error without any."""
     cdef int _, node, term
+    cdef const double* values
     cdef double before
     for _ in range(MAX_CLIMBS):
         before = step.basis.left
         if not before > SOLVED * target or step.basis.count >= step.fitter.rows_in(batch) - 2:
             return
-        node = step.climber.search(<int>(step.options.iterations * within(step.random, step.tuning.iteration_factor)))
-        term = step.climber.graft(model, node)
-        if not add_to_basis(step, term, outputs_of(step.climber.graph, node)):
+        if step.for_block:
+            term = step.builder.build(model, step.fitter.rows_in(batch))
+            values = step.builder.values
+        else:
+            node = step.climber.search(
+                <int>(step.options.iterations * within(step.random, step.tuning.iteration_factor)))
+            term = step.climber.graft(model, node)
+            values = outputs_of(step.climber.graph, node)
+        if term == NONE or not add_to_basis(step, term, values):
             return
         adopt(model, step.hole, term)
         if not chance(step.random,

@@ -5,9 +5,10 @@ from .._random cimport Random, chance, log_uniform
 cdef enum:  # the kinds of episode, which index a ByKind
     EXPLORING = 0
     REFINING = 1
+    BUILDING = 2
 
 ctypedef double Range[2]
-ctypedef double ByKind[2]
+ctypedef double ByKind[3]
 
 cdef struct Tuning:
     # Episodes
@@ -18,6 +19,8 @@ cdef struct Tuning:
     Range exploring_parsimony, refining_parsimony, exploring_size, exploring_steps, exploring_term_cost
     Range refining_term_cost, climb_row_limits, start_parsimony, donor_parsimony
     ByKind patience, real_constants, extra_operator, start_from_front, free_inner_before, tune_steps, further_term
+    double building, building_delay, block_steps
+    Range building_parsimony, building_rows
     # Moves
     double stay_in_link, new_factor, new_sum, link_product, whole_product, product_variables, sum_variables
     double sum_polynomial, outer_powers, term_powers, factor_powers, exponential_factor, factor_polynomial
@@ -26,6 +29,9 @@ cdef struct Tuning:
     double invert, weight_cap, drop_one, drop_two, seed_sibling, seed_any, other_constants, inner_constants, skip_climb
     double term_parsimony, term_after_gain, random_column, donor_subtree, use_subtree, monomial_subtree
     double upright_monomial, on_subtree, first_on_subtree
+    # Building blocks
+    double block_drops, subtree_axis, second_axis
+    Range block_trials, periodogram_size
     # Climbs
     double mutate_best, grow_best, insert_node, grow_inside, renew_node, alter_constant, alter_operator, hoist, nudge
     double keep_first_operand, terminal_operand, subtree_operand, extra_operator_weight, constant_exponent, cancel

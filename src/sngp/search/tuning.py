@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 #: (low, high): a value is drawn between them, evenly in its logarithm.
 Range = tuple[float, float]
-#: (in an exploring episode, in a refining one)
-ByKind = tuple[float, float]
+#: (in an exploring episode, in a refining one, in a building one)
+ByKind = tuple[float, float, float]
 
 
 class Tuning(NamedTuple):
@@ -23,14 +23,18 @@ class Tuning(NamedTuple):
     refining_parsimony: Range = (0.6, 3)  # a factor on the pick's, to fill the front on both sides of the pick
     exploring_size: Range = (20, 90)  # the largest model; a small limit stops a wrong start from growing
     exploring_steps: Range = (4, 50)  # a law mostly comes within a few steps, or not from this start
-    patience: ByKind = (8, 20)  # steps without a gain that end an episode
+    patience: ByKind = (8, 20, 12)  # steps without a gain that end an episode
     exact_patience: int = 40  # steps that are given to shortening an exact fit
-    real_constants: ByKind = (0.5, 0.85)  # new terms may hold any number; most laws need only ±1, ±2 and ±1/2
+    real_constants: ByKind = (0.5, 0.85, 0.85)  # new terms may hold any number; most laws need only ±1, ±2 and ±1/2
     exploring_term_cost: Range = (6.5, 18)  # the dearest new term; a law may have to come whole
     refining_term_cost: Range = (5.5, 12)  # a table gains more by several small terms
     exploring_iterations: float = 7  # of a climb, times the term's cost and √columns, with which its space grows
     refining_iterations: int = 110  # of a climb; any fair term will do
-    extra_operator: ByKind = (0.35, 0.5)  # times √odds: an operator beyond arithmetic is tried. Few are searched sooner
+    extra_operator: ByKind = (
+        0.35,
+        0.5,
+        0.35,
+    )  # times √odds: an operator beyond arithmetic is tried. Few are quicker
     free_constant_penalty: float = 1.7  # extra cost while exploring: free constants let a wrong form imitate a law
     free_exponent_penalty: float = 25  # on top of that; so high that it all but bans real exponents
     penalise_exponents: float = 0.65  # an exploring episode has that penalty
@@ -38,18 +42,27 @@ class Tuning(NamedTuple):
     min_batch_rows: float = 56  # fewer would be fitted by their constants alone
     climb_rows: float = 1.3  # over parsimony; a climb only has to rank terms
     climb_row_limits: tuple[float, float] = (48, 768)  # the graph's outputs should stay in the cache
-    start_from_front: ByKind = (0.2, 0.7)  # and not from a constant, which carries no earlier mistake
+    start_from_front: ByKind = (0.2, 0.7, 0.4)  # and not from a constant, which carries no earlier mistake
     start_parsimony: Range = (0.5, 5)  # a factor on the episode's, at which that start is chosen; small ones have room
     donor_parsimony: Range = (0.5, 10)  # likewise for the model that lends subtrees
     front_jitter: float = 6  # random cost added to each model in these choices, so that neighbours get a turn
     runner_up_margin: float = 16  # the deviance by which a model may trail the best, and be kept as a rival
+    building: float = 0.5  # the share of the work that builds, over the number of columns: curves have few
+    building_delay: float = 40_000  # the most building work that a task first forgoes, so that a plain law is quick
+    building_parsimony: Range = (1, 8)  # a factor on the pick's
+    building_rows: Range = (200, 1000)  # a narrow peak must have some of them
+    block_steps: float = 0.7  # a building episode's step adds a block; the others climb, for a background or a factor
 
     # Around a step.
     expand: float = 0.35  # multiply a product out first, so that its terms can change one by one
     cut: float = 0.1  # or else cut a random part off, to leave a local optimum
-    free_inner_before: ByKind = (0.3, 0.15)  # free the constants inside calls, which may have been snapped too soon
+    free_inner_before: ByKind = (
+        0.3,
+        0.15,
+        0.3,
+    )  # free the constants inside calls, perhaps snapped too soon
     free_inner_after: float = 0.12  # likewise after an exploring step, whose term may be right but for its scale
-    tune_steps: ByKind = (8, 5)  # of Levenberg-Marquardt; an exploring step starts further from the optimum
+    tune_steps: ByKind = (8, 5, 20)  # of Levenberg-Marquardt; an exploring step starts further from the optimum
     tune_tolerance: float = 0.05  # times parsimony: a smaller gain would not change a decision
     abort_margin: float = 15  # the cost that pruning might yet save; a model further behind is given up
     regroup_margin: float = 0.7  # the least cost of an item; a model that loses even at that is not regrouped
@@ -57,13 +70,16 @@ class Tuning(NamedTuple):
 
     # The moves, in the order of their table in _moves.pyx. From a constant:
     move_sum: float = 0.25  # the model is a sum
-    move_product: float = 0.4  # a product, as most laws are
+    move_product: float = 0.53  # a product, as most laws are
     move_ratio: float = 0.12  # a ratio of polynomials, whose terms do not pay one by one
     move_link: float = 0.15  # a function that can be undone on y
     # From any other model:
     move_strip: float = 0.12  # keep the plain factors alone: they are often right when the rest is not
     move_largest: float = 0.4  # go on with the episode's main sum or product
     move_existing: float = 0.4  # or with any other
+    # For a building block:
+    move_outer_sum: float = 0.65  # it is added to the model
+    move_modulate: float = 0.6  # it multiplies a term; else it is added to any part
 
     # Within the moves.
     stay_in_link: float = 0.85  # work inside an outermost function, and not around it
@@ -95,7 +111,7 @@ class Tuning(NamedTuple):
     skip_climb: float = 0.05  # the terms that came with the move may be enough
     iteration_factor: Range = (0.5, 2)  # on a climb's length, since the right one is not known
     term_parsimony: float = 0.5  # a factor on the episode's; tuning has yet to raise a term's gain
-    further_term: ByKind = (0.3, 0.1)  # climb again in the same step: two terms may pay only together
+    further_term: ByKind = (0.3, 0.1, 0.15)  # climb again in the same step: two terms may pay only together
     term_after_gain: float = 0.35  # likewise, after a term that has halved the error
     random_column: float = 0.2  # of a wide table, show any column: one may matter without any correlation
     donor_subtree: float = 0.3  # a subtree for the graph comes from the front, not from the model
@@ -104,6 +120,13 @@ class Tuning(NamedTuple):
     upright_monomial: float = 0.6  # and do not invert them
     on_subtree: float = 0.25  # climb for a function of that subtree alone
     first_on_subtree: float = 0.6  # likewise in the first step, where the front is all that is known
+
+    # Building blocks. blocks.py has the odds of each.
+    block_trials: Range = (1, 6)  # so many compete in a step
+    block_drops: float = 0.5  # a factor on `drop_one` and `drop_two`: a block is mostly right as it stands
+    subtree_axis: float = 0.15  # the axis is a part of a model, and no column
+    second_axis: float = 0.3  # a wave has two axes, or is a chirp
+    periodogram_size: Range = (1e5, 1e7)  # frequencies times rows. Most waves are slow, and cheap to find
 
     # The climb's mutations.
     mutate_best: float = 0.35  # change the best tree

@@ -1,0 +1,161 @@
+"""Building blocks as terms of a model: which block, along which axes, and how it is grafted."""
+
+cimport cython
+from libc.float cimport DBL_MAX
+from libc.math cimport INFINITY, M_PI, fabs, log, remainder
+
+from .._core cimport outputs_of
+from .._kernels cimport loops
+from .._random cimport below, chance, uniform
+from ._grammar cimport LOG, POWI
+from ._model cimport CALL, NONE, ONE, PRODUCT, SUM, adopt, create, wrap
+from ._scan cimport Placement, compile_block, cycles_told_apart
+from ._terms cimport SUBTREES
+from ._tuning cimport coin, within
+from ._writer cimport compose
+
+from .blocks import BLOCKS
+
+cdef double AXIS_COST = 4  # of a slope, with its axis and the operators that join them
+cdef double CHANCE_MARGIN = 12  # a search tries many periodograms
+
+# A block that has been tried.
+cdef struct Trial:
+    int block
+    int first, second  # the axes, as terminals of the climber's graph. Only a wave may have a second
+    bint logarithmic  # the first axis is
+    bint crossed  # the product of the two joins in. If they are one and the same, that makes a chirp
+    Placement placement
+
+
+@cython.final
+cdef class BlockBuilder:
+    def __cinit__(self, TermClimber climber not None):
+        self.climber, self.tuning, self.random = climber, climber.tuning, &climber.graph.random
+        self.scanner = Scanner(climber.grammar.operator_set, climber.scorer.basis)
+        self.scanner.weights, self.scanner.random = climber.scorer.weights, self.random
+        for block in list(BLOCKS.values())[:MAX_BLOCKS]:
+            self.blocks[self.count] = compile_block(block, self.scanner.operator_set)
+            self.costs[self.count] = cost_of(self, &self.blocks[self.count])
+            if self.costs[self.count] < INFINITY:
+                self.total_odds += block.odds
+                self.count += 1
+
+    cdef int build(self, Model* model, double rows) noexcept nogil:
+        cdef Trial best, trial
+        cdef double score, lowest = INFINITY, frequencies
+        cdef int _
+        for _ in range(<int>within(self.random, self.tuning.block_trials) if self.count else 0):
+            draw_trial(self, &trial)
+            if not set_axes(self, &trial):
+                continue
+            frequencies = within(self.random, self.tuning.periodogram_size) / self.scanner.basis.length
+            trial.placement = self.scanner.place(&self.blocks[trial.block], frequencies, cycles_told_apart(rows))
+            score = log(trial.placement.remainder)
+            if self.blocks[trial.block].is_wave:
+                score += chance_gain(self.scanner, &trial.placement) / rows
+                if not score < 0:
+                    continue
+            score += self.climber.scorer.parsimony * (self.costs[trial.block] + AXIS_COST * self.scanner.axes)
+            if score < lowest:
+                lowest, best = score, trial
+        self.climber.scorer.work += self.scanner.work
+        self.scanner.work = 0
+        if lowest == INFINITY:
+            return NONE
+        set_axes(self, &best)
+        self.values = self.scanner.evaluate(&self.blocks[best.block], best.placement)
+        return graft(self, model, &best)
+
+
+cdef double cost_of(BlockBuilder builder, const Block* block) noexcept:
+    """Infinite if it has a function that is not chosen. Arithmetic and powers can be written in other ways."""
+    cdef double cost = 0
+    cdef int i, operator
+    for i in range(block.count):
+        operator = block.stages[i].operator
+        if not builder.climber.grammar.traits[operator].chosen and not (
+                builder.climber.grammar.traits[operator].arithmetic or operator == POWI):
+            return INFINITY
+        cost += builder.climber.grammar.traits[operator].cost
+    return cost
+
+
+cdef double chance_gain(Scanner scanner, const Placement* wave) noexcept nogil:
+    """The deviance that the best of all slower waves would rarely gain on noise."""
+    cdef double gain = CHANCE_MARGIN
+    cdef int axis
+    for axis in range(scanner.axes):
+        gain += 2 * log(1 + 2 * fabs(wave.slopes[axis]) * scanner.spreads[axis])
+    return gain
+
+
+cdef void draw_trial(BlockBuilder builder, Trial* trial) noexcept nogil:
+    cdef double draw = uniform(builder.random) * builder.total_odds
+    trial.block = 0
+    while trial.block < builder.count - 1 and draw >= builder.blocks[trial.block].odds:
+        draw -= builder.blocks[trial.block].odds
+        trial.block += 1
+    trial.first, trial.second, trial.crossed = draw_axis(builder), NONE, False
+    trial.logarithmic = chance(builder.random, builder.blocks[trial.block].logarithmic) and not loops.outside(
+        outputs_of(builder.climber.graph, trial.first), 0, DBL_MAX, builder.scanner.basis.length)
+    if builder.blocks[trial.block].is_wave and not trial.logarithmic and chance(
+            builder.random, builder.tuning.second_axis):
+        trial.second = draw_axis(builder)
+        trial.crossed = trial.second == trial.first or coin(builder.random)
+
+
+cdef inline int draw_axis(BlockBuilder builder) noexcept nogil:
+    if chance(builder.random, builder.tuning.subtree_axis):
+        return builder.climber.visible + below(builder.random, SUBTREES)
+    return below(builder.random, builder.climber.visible)
+
+
+cdef bint set_axes(BlockBuilder builder, const Trial* trial) noexcept nogil:
+    if not builder.scanner.set_axis(0, outputs_of(builder.climber.graph, trial.first), trial.logarithmic):
+        return False
+    if trial.second != NONE and not builder.scanner.set_axis(1, outputs_of(builder.climber.graph, trial.second), False):
+        return False
+    if trial.crossed:
+        builder.scanner.cross_axes(alone=trial.first == trial.second)
+    return True
+
+
+cdef int graft(BlockBuilder builder, Model* model, const Trial* trial) noexcept nogil:
+    cdef const Block* block = &builder.blocks[trial.block]
+    cdef int i, operand, outer, inner = graft_argument(builder, model, trial)
+    for i in range(block.count):
+        outer, operand = create(model, CALL, 0, 1, False), NONE
+        if builder.climber.grammar.traits[block.stages[i].operator].arity == 2:
+            operand = create(model, ONE, 0, block.stages[i].k, False)
+        else:
+            model.items[inner].k = block.stages[i].k
+        compose(model, outer, block.stages[i].operator, inner, operand)
+        inner = outer
+    return inner
+
+
+cdef int graft_argument(BlockBuilder builder, Model* model, const Trial* trial) noexcept nogil:
+    """z as a sum, multiplied out so that the axes are no longer centred."""
+    cdef const Block* block = &builder.blocks[trial.block]
+    cdef const double* means = builder.scanner.means
+    cdef const double* slopes = &trial.placement.slopes[0]
+    cdef double shift = trial.placement.shift - slopes[0] * means[0], first = slopes[0], second = slopes[1]
+    cdef int z = create(model, SUM, 0, 1, False), term
+    if trial.crossed:
+        term = adopt(model, z, create(model, PRODUCT, 0, slopes[2], True))
+        adopt(model, term, builder.climber.graft(model, trial.first))
+        adopt(model, term, builder.climber.graft(model, trial.second))
+        first -= slopes[2] * means[1]
+        second -= slopes[2] * means[0]
+        shift += slopes[2] * (means[0] * means[1] - means[2])
+    if trial.second != NONE:
+        term = adopt(model, z, builder.climber.graft(model, trial.second))
+        model.items[term].k, model.items[term].free = second, True
+        shift -= slopes[1] * means[1]
+    term = adopt(model, z, builder.climber.graft(model, trial.first))
+    if trial.logarithmic:
+        wrap(model, term, CALL, LOG)
+    model.items[term].k, model.items[term].free = first, block.has_width
+    adopt(model, z, create(model, ONE, 0, remainder(shift, 2 * M_PI) if block.is_wave else shift, True))
+    return z
