@@ -22,6 +22,8 @@ from sngp.tables import read_columns
         ("name,a,b\nPluto,-,-\nMars,1,2\n", ["a"], [[nan], [1]]),
         ("grade,a\nGood,1\nPoor,3\nAverage,2\n", ["a"], [[1], [3], [2]]),
         ("on\nTRUE\nFALSE\n", ["on"], [[1], [0]]),
+        ("who,a\nAnn,unknown\nBo,2\n", ["a"], [[nan], [2]]),
+        ("a\n1,5\n2,25\n3\n", ["a"], [[1.5], [2.25], [3]]),
         ("index,a\n0,5\n1,6\n", ["index"], [[0], [1]]),
         ("1 2\n3 4\n", ["x1"], [[2], [4]]),
         ("a\n1\n2\n", [], np.empty((2, 0))),

@@ -57,6 +57,11 @@ def test_a_category_is_data_whatever_its_name(file, seed):
     assert lengths(file("who,x,y\n" + text(rows(30, seed), labels))) == {30}
 
 
+def test_a_name_that_happens_to_fit_its_numbers_is_data(file):
+    values = [[1, 0], [0, 1], [1, 1], [1, 1], [0, 0], [1, 0]]
+    assert lengths(file("who,x,y\n" + text(values, ["Al", "Bo", "Queen of All", "Max", "Cy", "Di"]))) == {6}
+
+
 @pytest.mark.parametrize(
     "values",
     [

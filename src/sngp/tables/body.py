@@ -138,7 +138,7 @@ class Body:
                 values.append(read[1])
                 cells.append([written[j] for j in self.kept])
                 unread = [j for j, value in zip(self.layout.marks, read[1], strict=True) if value != value]
-                if _LABEL.search(label := " ".join([written[j] for j in (*self.layout.unread, *unread)])):
+                if _LABEL.search(label := "\n".join([written[j] for j in (*self.layout.unread, *unread)])):
                     labels[row.line] = label
         numbers = np.array(values, float).reshape(len(lines), len(self.layout.marks))
         return Block(np.array(lines, int), numbers, np.array(cells, object).reshape(len(lines), len(self.kept)), labels)
@@ -167,7 +167,8 @@ class Body:
             )
         if not has_values:
             words = {cell for cell in cells if number(cell) is None and cell[0].isalpha()}
-            if len(words) > 1 and (row.line == self._line_after_blank or len(words) >= width):
+            named = words.intersection(cells[j] for j in marks if j < len(cells))
+            if len(named) >= max(2, len(marks)) or (len(words) > 1 and row.line == self._line_after_blank):
                 self._second_header = row
             if self._second_header or len(cells) < width or (width > 1 and filled(cells) == 1 and 0 in marks):
                 skip(row, self.report)

@@ -66,8 +66,10 @@ def skip(row: Row, report: Report) -> None:
     report.skipped.add(f"line {row.line} {excerpt(row)}")
 
 
-def find_layout(head: list[Row], delimiter: str, report: Report, later: Sequence[list[str]] = ()) -> Layout:
-    """`later` are rows from further down, since a sorted column may start unlike the rest."""
+def find_layout(
+    head: list[Row], delimiter: str, report: Report, wanted: set[str], later: Sequence[list[str]] = ()
+) -> Layout:
+    """A row with a `wanted` name is likeliest the header. `later` rows count since a sorted column may start oddly."""
     rows = [row for row in head if any(row.cells)]
     limits.check(max((len(row.cells) for row in rows), default=0), limits.COLUMNS, "columns")
     numbers_at = _places(rows, is_number) or _places(rows, lambda cell: is_date(cell) or cell.lower() in TRUTHS)
@@ -80,7 +82,7 @@ def find_layout(head: list[Row], delimiter: str, report: Report, later: Sequence
         anchor += 1  # pandas' names for unnamed columns
     width = Counter(len(row.cells) for row in rows if numbers_at.get(row.line) == typical).most_common(1)[0][0]
 
-    headings = _headings(rows[:anchor], typical, width, delimiter)
+    headings = _headings(rows[:anchor], typical, width, delimiter, wanted)
     if headings:
         header = _header(headings[0], rows[anchor], width, delimiter)
         start = headings[-1].line + 1
@@ -126,7 +128,7 @@ def _labels(row: Row, delimiter: str) -> list[str]:
     return labels
 
 
-def _headings(above: list[Row], typical: tuple[int, ...], width: int, delimiter: str) -> list[Row]:
+def _headings(above: list[Row], typical: tuple[int, ...], width: int, delimiter: str, wanted: set[str]) -> list[Row]:
     """The header, then its row of units if it has one. The header is the fullest row of words above the numbers."""
 
     def fullness(row: Row) -> tuple[int, bool]:
@@ -153,7 +155,7 @@ def _headings(above: list[Row], typical: tuple[int, ...], width: int, delimiter:
     candidates = [row for row in above if could_be_header(row)]
     if not candidates:
         return []
-    header = max(reversed(candidates), key=fullness)
+    header = max(reversed(candidates), key=lambda row: (fullness(row), len(wanted.intersection(row.cells))))
     before = next((row for row in candidates if row.line == header.line - 1), None)
     if before and is_units(header) and fullness(before) >= fullness(header):
         return [before, header]

@@ -87,7 +87,7 @@ def read_table(
     sheet, encoding : str, optional
         The sheet of a workbook, and the encoding of a text file.
     """
-    with open_source(path, sheet, encoding) as source:
+    with open_source(path, sheet, encoding, set(filter(None, [target, *(inputs or ())]))) as source:
         roles = Roles.named(source.layout, inputs, ignore, include, target, sigma)
         reader = _Reader(source, roles.inputs and [*roles.inputs, *source.layout.marks], roles.ignored)
         whole = reader.data(reader.joined())
@@ -118,7 +118,7 @@ def read_columns(
     A formula's own names say which columns hold dates, and how they are counted. With `text`, the result also has
     every column as it is written. The other parameters are those of `read_table`.
     """
-    with open_source(path, sheet, encoding) as source:
+    with open_source(path, sheet, encoding, set(names)) as source:
         layout = source.layout
         columns = [readable(layout, place_of(name, layout.names, names), bool(scale_of(name))) for name in names]
         reader = _Reader(source, columns, text=text)
@@ -149,7 +149,9 @@ def stream_rows(
     counted as it counts them. The other parameters are those of `read_table`.
     """
     with ExitStack() as stack:
-        source = stack.enter_context(open_source(path, sheet, encoding, stream=True))
+        source = stack.enter_context(
+            open_source(path, sheet, encoding, set(filter(None, [target, *(inputs or ())])), stream=True)
+        )
         roles = Roles.named(source.layout, inputs, ignore, (), target, None)
         reader = _Reader(source, None, roles.ignored)
         first = reader.data(reader.joined(source.ready))

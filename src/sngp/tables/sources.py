@@ -42,7 +42,9 @@ class Source(NamedTuple):
 
 
 @contextmanager
-def open_source(path: Path, sheet: str | None, encoding: str | None, stream: bool = False) -> Iterator[Source]:
+def open_source(
+    path: Path, sheet: str | None, encoding: str | None, wanted: set[str], stream: bool = False
+) -> Iterator[Source]:
     """Open a file, or standard input for "-". A `stream` may have any length, and gives each row as it arrives."""
     dash = path == "-"
     with open(sys.stdin.fileno() if dash else path, "rb", buffering=_BUFFER_BYTES, closefd=not dash) as file:
@@ -51,14 +53,14 @@ def open_source(path: Path, sheet: str | None, encoding: str | None, stream: boo
         piped = not stat.S_ISREG(status.st_mode)  # on Windows, a pipe says that it is seekable
         limits.check(0 if stream else status.st_size, limits.FILE_BYTES, "bytes in a file")
         if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-            yield _workbook(_whole(file) if piped else file, sheet, report)
+            yield _workbook(_whole(file) if piped else file, sheet, report, wanted)
         elif sheet is not None:
             raise ValueError("sheet is for a workbook, and this file is none")
         elif start.startswith(b"PAR1\x15"):
             yield _parquet(_whole(file) if piped else file, report, stream)
         else:
             with text.decode(file, encoding, report) as decoded:
-                source = _text(text.Lines(decoded), report, stream and piped, 0 if stream else status.st_size)
+                source = _text(text.Lines(decoded), report, wanted, stream and piped, 0 if stream else status.st_size)
                 if (width := len(source.layout.marks)) * source.rows > limits.CELLS:  # before it fills the memory
                     source = source._replace(rows=_count_lines(file) - source.layout.start)
                     limits.check(width * source.rows, limits.CELLS, "numbers")
@@ -82,10 +84,11 @@ def block_rows(layout: Layout) -> int:
     return max(_FEWEST_BLOCK_ROWS, _BLOCK_CELLS // len(layout.names))
 
 
-def _text(lines: text.Lines, report: Report, live: bool, file_bytes: int) -> Source:
+def _text(lines: text.Lines, report: Report, wanted: set[str], live: bool, file_bytes: int) -> Source:
     ready = LIVE_SAMPLE_ROWS if live else SAMPLE_ROWS
     head = text.take_head(lines, ready)
-    delimiter, count, rows = text.find_delimiter(head), len(head), []
+    alone = len(wanted) == 1 and head and head[0].strip('" \n') in wanted  # so its commas are decimal ones
+    delimiter, count, rows = ";" if alone else text.find_delimiter(head), len(head), []
 
     def more() -> Iterator[str]:  # the head's last row may end in a later line
         for line in lines:
@@ -100,7 +103,7 @@ def _text(lines: text.Lines, report: Report, live: bool, file_bytes: int) -> Sou
     spread = below.split("\n")
     spread = spread[:: 1 + max(len(spread) // SAMPLE_ROWS, len(below) // _SAMPLE_CHARACTERS)]
     later = [row.cells for row, _ in text.split((line for line in spread if '"' not in line), delimiter)]
-    layout = find_layout(rows, delimiter, report, later)
+    layout = find_layout(rows, delimiter, report, wanted, later)
     lines.unread("".join(head[layout.start - 1 :]) + below)
     size = 0 if live else block_rows(layout) * len(layout.names) * _CELL_CHARACTERS
     expected = int(_SPARE_ROOM * file_bytes * below.count("\n") / (len(below) + 1))
@@ -111,12 +114,12 @@ def _text(lines: text.Lines, report: Report, live: bool, file_bytes: int) -> Sou
     return Source(layout, report, blocks, ready, expected)
 
 
-def _workbook(file: IO[bytes], sheet: str | None, report: Report) -> Source:
+def _workbook(file: IO[bytes], sheet: str | None, report: Report, wanted: set[str]) -> Source:
     from .workbooks import read_sheet
 
     rest, hidden = read_sheet(file, sheet, report)
     head = list(islice(rest, text.HEAD_LINES))
-    layout = find_layout(head, "", report)
+    layout = find_layout(head, "", report, wanted)
     layout.hidden = hidden
     rows = chain(head[layout.start - 1 :], rest)
     parts = iter(lambda: list(islice(rows, block_rows(layout))), [])

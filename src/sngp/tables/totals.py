@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 #: A label only says where to look: "Average" may be a grade, and "Total" a firm. The numbers decide.
-SUM_LABEL = re.compile(r"(?i)totals?\b|totale?\b|\b(sums?|summe|somme|suma|all|overall)\b|gesamt")
+SUM_LABEL = re.compile(r"(?im)total[se]?\b|\b(sums?|summe|somme|suma|overall)\b|^all\b|gesamt")
 STATISTIC_LABEL = re.compile(r"(?i)\b(mean|average|avg|median|mittelwert|std|stdev|sd|count|min|max)(imum)?\b")
 _STATISTICS: Any = (np.mean, np.median, np.min, np.max, np.std, lambda column: np.std(column, ddof=1), len)
 _CODES = [-99, -99.9, -99.99, -999, -999.25, -999.9, -999.99, -9999, -9999.9, -99999, 999.9, 9999, 99999, 999999]
@@ -41,9 +41,11 @@ def _spikes(values: np.ndarray, first: int) -> set[int]:
 
 
 def _statistics(values: np.ndarray, rows: list[int], sums: set[int]) -> list[int]:
-    """These rows, if each is a mean or the like of those above it. Otherwise their labels are categories."""
+    """These rows, if each is a mean or the like of those above it, down to the end. Else they are a category."""
     data, start = np.ones(len(values), bool), 0
     data[[*rows, *sums]] = False
+    if not rows or np.isfinite(values[rows[-1] :][data[rows[-1] :]]).any(axis=1).sum() > 1:  # a sum may follow
+        return []
     for row in rows:
         if not any(_is_statistic(values[row], values[top:row][data[top:row]]) for top in (start, 0)):
             return []
@@ -60,7 +62,8 @@ def _is_sum(row: np.ndarray, rows: np.ndarray, data: np.ndarray, labelled: bool)
     total, known = rows.sum(axis=0), np.count_nonzero(~np.isnan(row))
     alike = _alike(row, total, labelled)
     if labelled:
-        return bool(alike[row != 0].any() and 2 * (alike | _alike(row, total / max(len(rows), 1))).sum() >= known)
+        telling = (alike | _alike(row, total / max(len(rows), 1)))[np.nan_to_num(row) != 0]
+        return bool(alike[row != 0].any() and 2 * telling.sum() >= len(telling))
     if len(rows) < _FEWEST_ROWS or alike.sum() < max(2, known / 2):
         return False
     exact = (abs(row - total) < _ROUNDING**2 * abs(row)) * (row != row.round(1))[alike].any()
