@@ -186,15 +186,21 @@ def training_arrays(X: Any, y: Any, sample_weight: Any = None) -> tuple[np.ndarr
     return X, y, sample_weight
 
 
+class Names(tuple[str, ...]):
+    """Names that are known to be distinct. Each formula of a wide table would take long to check them again."""
+
+
 def default_names(count: int) -> tuple[str, ...]:
     """The names of columns that have none."""
-    return tuple(f"x{column}" for column in range(count))
+    return Names([f"x{column}" for column in range(count)])
 
 
 def distinct_names(names: Iterable[Any]) -> tuple[str, ...]:
     """Columns' names as plain strings. A string alone is one name, and a column of dates keeps its scale."""
+    if isinstance(names, Names):
+        return names
     listed = [names] if isinstance(names, str) else names
-    names = tuple(name if isinstance(name, DateName) else str(name) for name in listed)
+    names = Names([name if isinstance(name, DateName) else str(name) for name in listed])
     if len(set(names)) < len(names):
         raise ValueError(f"two columns are named {Counter(names).most_common(1)[0][0]!r}")
     return names
@@ -210,5 +216,6 @@ def column_names(X: Any, count: int, names: Sequence[str] | None = None) -> tupl
     names = distinct_names(names)
     if len(names) != count:
         raise ValueError(f"there are {len(names)} names for {count} columns")
-    scales = _counted_dates(X)[1]
-    return tuple(DateName(name, scales[place]) if place in scales else name for place, name in enumerate(names))
+    if scales := _counted_dates(X)[1]:
+        return Names(DateName(name, scales[place]) if place in scales else name for place, name in enumerate(names))
+    return names

@@ -109,7 +109,7 @@ def encode_names(names: Sequence[str]) -> dict[str, Any]:
 
 def decode_names(record: Any) -> list[str]:
     """The inverse of `encode_names`."""
-    names, dates = record.get("names"), record.get("dates", {})
+    names, dates = (record.get("names"), record.get("dates", {})) if isinstance(record, dict) else (None, None)
     if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
         raise ValueError("its names must be a list of strings")
     if not isinstance(dates, dict) or not set(dates) <= set(names):

@@ -45,6 +45,8 @@ def text(result: Outcome, target: str = "y") -> str:
         lines.append(f"{'>' if index == result.pick else ' '}{index:6}{formula.size:6}{loss:15.5g}  {formula}")
     left = f"log-odds of {target}" if result.loss_name == "logistic" else target
     lines += ["", f"{left} = {result.formula}", f"On the {result.rows:,} fitted rows: {quality(result)}"]
+    used = [name for name in result.formula.variables if name in result.formula.dates]
+    lines[-1:-1] = [f"where {name!r} is in {result.formula.dates[name]}" for name in used]
     if result.chi2 is not None:
         lines[-1] += f", chi-square {result.chi2:.4g}"
     if result.loss_name == "max":

@@ -146,6 +146,7 @@ def fit(
     def concluded(proposer: Proposer, until: float) -> Result:
         result = Result(**conclude(proposer, started, until, options.checks))
         if checkpoint is not None:
+            result = replace(result, task=options.task())
             result.save(checkpoint)
         return result
 
@@ -155,7 +156,7 @@ def fit(
         parsed = Template(template, data.names, options.rules.operators, bounds)
         proposer = TemplateProposer(parsed, data, declared(data, shape, units, lenient=True), options.seed, deadline)
     else:
-        earlier = _earlier_results(warm_start, checkpoint)
+        earlier = _earlier_results(warm_start, checkpoint, options)
         seed = options.seed + sum(result.evaluations for result in earlier)  # so no round is repeated
         known = [renamed(entry.formula, data.names, "the earlier result") for one in earlier for entry in one.front]
         rules = options.rules._replace(constraints=declared(data, shape, units))
@@ -166,12 +167,15 @@ def fit(
     return concluded(proposer, deadline)
 
 
-def _earlier_results(warm_start: Result | None, checkpoint: str | os.PathLike[str] | None) -> list[Result]:
+def _earlier_results(
+    warm_start: Result | None, checkpoint: str | os.PathLike[str] | None, options: Options
+) -> list[Result]:
     if warm_start is not None and not isinstance(warm_start, Result):
         raise ValueError(f"warm_start must be the Result of an earlier fit, not {type(warm_start).__name__}")
     earlier = [] if warm_start is None else [warm_start]
     if checkpoint is not None and os.path.exists(checkpoint) and os.path.getsize(checkpoint):
         earlier.append(Result.load(checkpoint))
+        options.check_resumes(earlier[-1])
     return earlier
 
 

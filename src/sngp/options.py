@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import math
+import zlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from .checks import column_names, one_of, positive_number, seed_words, whole_number
+from .checks import one_of, positive_number, refuse_lossy, seed_words, whole_number
+from .formula import inputs
 from .inference.conclusion import Checks
 from .inference.dataset import Dataset
+from .inference.outcome import Outcome, Task
 from .operators import Operator
 from .search.hybrid import DEFAULT_EVALS
 from .search.rules import Rules
@@ -65,6 +68,22 @@ class Options:
         checks = Checks(_validation(given["validation"], data), holdout, tolerance)
         return cls(way, data, checks, rules, seed, budget, max_time)
 
+    def task(self, rows: int | None = None) -> Task:
+        """For a checkpoint to hold. With `rows`, as if the table ended there."""
+        y = np.ascontiguousarray(self.data.y[:rows], "<f8")
+        return Task(len(y), zlib.crc32(y.data), self.rules.max_size, tuple(one.name for one in self.rules.operators))
+
+    def check_resumes(self, saved: Outcome) -> None:
+        """Refuse to go on from a checkpoint whose formulas would be lost. The table may have grown."""
+        advice = "use a new file for this search"
+        task, now = saved.task, self.task(saved.task.rows if saved.task else None)
+        if (task and task.checksum != now.checksum) or not set(saved.formula.names) <= set(self.data.names):
+            raise ValueError(f"checkpoint is of another target, or of other rows or columns; {advice}")
+        if now.max_size < (size := task.max_size if task else saved.front[-1].formula.size):
+            raise ValueError(f"max_size must be at least {size}, as in the checkpoint; or {advice}")
+        if task and (dropped := [name for name in task.operators if name not in now.operators]):
+            raise ValueError(f"operators must include the checkpoint's {', '.join(map(repr, dropped))}; or {advice}")
+
 
 def check_own(operators: Iterable[Operator], data: Dataset) -> None:
     own = [operator for operator in operators if operator.function is not None]
@@ -111,10 +130,7 @@ def _validation(validation: Any, data: Dataset) -> Dataset | None:
     if not isinstance(validation, tuple | list) or len(validation) != 2:
         raise ValueError("validation must be a pair (X, y)")
     try:
-        held_out = Dataset(validation[0], validation[1], loss=data.loss)
+        refuse_lossy("X", validation[0])
+        return Dataset(inputs.table(validation[0], data.names), validation[1], loss=data.loss, names=data.names)
     except ValueError as error:
         raise ValueError(f"in validation, {error}") from None
-    own, names = column_names(validation[0], held_out.X.shape[1]), data.names
-    if len(own) != len(names) or (hasattr(validation[0], "columns") and set(own) & set(names) and own != names):
-        raise ValueError(f"validation must have the columns of X, in their order: {', '.join(map(repr, names))}")
-    return held_out

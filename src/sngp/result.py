@@ -12,7 +12,6 @@ import numpy as np
 
 from . import display, records, storage
 from .checks import error_bars, positive_number, row_values, whole_number
-from .extras import require
 from .formula import Formula, graph, inputs
 from .inference.outcome import Outcome
 from .inference.uncertainty import Alternative
@@ -67,6 +66,8 @@ class Result(Outcome):
         The pick's error on the rows that `holdout` kept back.
     noise_model : Noise
         What `weights` computes with.
+    task : Task or None
+        In a checkpoint: what a search that goes on from it must keep to.
 
     Examples
     --------
@@ -149,7 +150,8 @@ class Result(Outcome):
 
     def to_frame(self) -> Any:
         """The front as a pandas frame, with PySR's columns complexity, loss, score and equation, and with pick."""
-        pandas = require("pandas", "frames")
+        import pandas
+
         rows = [
             (formula.size, loss, score, str(formula), index == self.pick)
             for index, ((formula, loss), score) in enumerate(zip(self.front, self.scores, strict=True))

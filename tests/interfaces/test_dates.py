@@ -1,6 +1,7 @@
 """Dates as an input, from files and frames to predictions, exports and saved models."""
 
 import datetime
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,8 @@ import pyarrow as arrow
 import pytest
 
 import sngp
-from sngp import TimeScale
+from sngp import Formula, SNGPRegressor, TimeScale, Tracker
+from sngp.cli import main
 from sngp.dates import DateReader
 from sngp.tables import read_columns, read_table
 
@@ -85,3 +87,44 @@ def test_frames(X):
     result = sngp.fit(X, 2 * COUNTED, **QUICK)
     assert (str(result.formula), result.formula.dates) == ("2*t", {"t": SCALE})
     assert result.predict(X[30:]).tolist() == (2 * COUNTED[30:]).tolist()
+
+
+def test_the_scale_goes_wherever_the_formula_goes(tmp_path):
+    X, later = pd.DataFrame({"t": DAYS}), pd.DataFrame({"t": [pd.Timestamp("1999-12-20")]})
+    result, tracker = sngp.fit(X, 2 * COUNTED, validation=(X[30:], 2 * COUNTED[30:]), **QUICK), Tracker(**QUICK)
+    tracker.update(X[:20], 2 * COUNTED[:20])
+    tracker.update(X[20:], 2 * COUNTED[20:])
+    online = SNGPRegressor(**QUICK).partial_fit(X[:20], 2 * COUNTED[:20]).partial_fit(X[20:], 2 * COUNTED[20:])
+    models = [result, result.formula.rounded(3), tracker]
+    for model in models[:]:
+        model.save(tmp_path / "model")
+        models += [sngp.load(tmp_path / "model"), pickle.loads(pickle.dumps(model))]
+    for model in *models, online, SNGPRegressor(**QUICK).fit(X, 2 * COUNTED):
+        assert model.predict(later) == pytest.approx([730])
+    formula = result.formula
+    assert formula != Formula(formula.nodes, ["t"]) and "days since 1998-12-20" in str(result)
+    assert formula({"t": "20 Dec 1999"}) == formula({"t": 19991220}) == formula([[365]]) == 730
+    assert "'t', in days since 1998-12-20" in formula.python() and "days since" in formula.c()
+    with pytest.raises(ValueError, match="'t' must hold dates"):
+        formula({"t": [1999]})
+    for wrong in {"origin": "soon", "unit": "days"}, {"origin": "1998-12-20", "unit": "ages"}, 3:
+        with pytest.raises(ValueError, match="damaged"):
+            Formula.from_dict(formula.to_dict() | {"dates": {"t": wrong}})
+
+
+def test_the_commands(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    table = pd.DataFrame({"day": DAYS, "idle": COUNTED % 7, "y": 2 * COUNTED})
+    table.to_parquet("all")
+    table[:20].to_csv("first", index=False)
+    table[20:].to_csv("second", index=False)
+    (tmp_path / "new").write_text("day\n20.12.1999\nsoon\n1998-12-21\n")
+    assert main(["fit", "all", "--template", "k*day", "--save", "fitted"]) == 0
+    for part in "first", "second":
+        assert main(["track", part, "--inputs", "day", "--checkpoint", "tracked", "--seed", "0"]) == 0
+    assert "Column 'day' is in days since 1998-12-20" in capsys.readouterr().err
+    for model in "fitted", "tracked":
+        main(["predict", model, "new"])
+        out, err = capsys.readouterr()
+        assert list(map(float, out.split()[1:])) == pytest.approx([730, np.nan, 2], nan_ok=True)
+        assert "line 3, column 'day': 'soon' is not a date" in err

@@ -153,3 +153,31 @@ def test_a_mapped_table_is_fitted_whole_and_not_copied(dtype, tmp_path, rng):
     assert peak < 30e6
     np.testing.assert_allclose(result.formula.constants, np.polyfit(X[:, 0].astype(float), y, 1), rtol=1e-5)
     assert result.loss == pytest.approx(np.mean((result.predict(X) - y) ** 2), rel=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda X, y: {"y": X[:, 0]}, "another target"),
+        (lambda X, y: {"X": X[:50], "y": y[:50]}, "other rows"),
+        (lambda X, y: {"max_size": 10}, "max_size must be at least 60"),
+        (lambda X, y: {"operators": "+ -"}, "operators must include the checkpoint's 'mul'"),
+    ],
+)
+def test_a_checkpoint_is_not_overwritten_by_another_search(table, tmp_path, change, message):
+    (X, y), path = table, tmp_path / "run.json"
+    sngp.fit(X[:100], y[:100], max_evals=10_000, checkpoint=path)
+    saved = path.read_bytes()
+    with pytest.raises(ValueError, match=message):
+        sngp.fit(**{"X": X, "y": y} | change(X, y), max_evals=10_000, checkpoint=path)
+    assert path.read_bytes() == saved
+    assert sngp.fit(X, y, max_evals=10_000, max_size=70, checkpoint=path).rows == len(y)
+
+
+def test_a_very_wide_table_takes_less_than_three_times_its_memory():
+    X = np.random.default_rng(0).uniform(1, 3, (200, 30_000))
+    tracemalloc.start()
+    result = sngp.fit(X, X[:, 20_000] ** 1.7 + 0.01 * np.sin(1e3 * X[:, 0]), max_evals=100_000, random_state=0)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert "x20000" in result.formula.variables and peak < 3 * X.nbytes

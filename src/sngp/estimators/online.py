@@ -31,10 +31,9 @@ def possible(estimator: Any) -> bool:
 
 def updated(estimator: Any, X: np.ndarray, targets: Sequence[np.ndarray]) -> tuple[list[Tracker], list[Result]]:
     """The estimator's trackers after these rows, and their formulas as results. Its own are left as they were."""
-    options = {name: getattr(estimator, name) for name in _TAKEN}
-    names = getattr(estimator, "feature_names_in_", None)
+    options = {name: getattr(estimator, name) for name in _TAKEN} | {"random_state": estimator._random_state()}
     trackers = [copy.copy(tracker) for tracker in getattr(estimator, "trackers_", ())]
-    trackers = trackers or [Tracker(names=names, **options) for _ in targets]
+    trackers = trackers or [Tracker(names=estimator._names, **options) for _ in targets]
     if len(trackers) != len(targets):
         raise ValueError(f"partial_fit needs as many targets as before, {len(trackers)}, not {len(targets)}")
     return trackers, [_update(tracker, X, y) for tracker, y in zip(trackers, targets, strict=True)]

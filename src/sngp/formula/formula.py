@@ -14,7 +14,7 @@ import numpy as np
 
 from .. import storage
 from .._program import Program
-from ..checks import distinct_names, one_of, whole_number
+from ..checks import Names, distinct_names, one_of, whole_number
 from ..dates import TimeScale, scales
 from ..nodes import Constant, Node
 from ..operators import Operator, resolve
@@ -194,6 +194,8 @@ class Formula:
 
 
 def _checked(names: Iterable[str]) -> tuple[str, ...]:
+    if isinstance(names, Names):
+        return names
     listed = tuple(names)
     if isinstance(names, str) or not all(isinstance(name, str) for name in listed):
         raise TypeError("names must be a sequence of strings, one for each column")

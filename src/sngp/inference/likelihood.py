@@ -84,7 +84,7 @@ class Likelihood:
         if not self.noise.weighs:
             return rows
         weights = self.noise.weights(rows.X, rows.y, tails=False)
-        return rows.weighted(weights).take(weights > 0)
+        return rows.weighted(weights).take(slice(None) if weights.all() else weights > 0)
 
     @cached_property
     def fitted_loss(self) -> Loss:

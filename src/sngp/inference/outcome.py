@@ -86,6 +86,17 @@ class Holdout:
     r2: float
 
 
+@dataclass(frozen=True)
+class Task:
+    """What a checkpoint's search was given."""
+
+    rows: int
+    #: Of the target's values in those rows.
+    checksum: int
+    max_size: int
+    operators: tuple[str, ...]
+
+
 @dataclass(frozen=True, repr=False)
 class Outcome:
     """The fields of `Result`, which documents them."""
@@ -111,6 +122,7 @@ class Outcome:
     outliers: tuple[int, ...] = ()
     holdout: Holdout | None = None
     noise_model: Noise = Noise()
+    task: Task | None = None
 
     @property
     def formula(self) -> Formula:

@@ -18,7 +18,8 @@ class Subset:
     def __init__(self, data: Dataset, rng: np.random.Generator, drawn: tuple[np.ndarray, np.ndarray] | None = None):
         #: Places among the data's rows, and for each a factor on its weight.
         self.drawn = places, factors = drawn or _draw(data, rng)
-        rows = data.take(places).weighted(factors)
+        whole = len(places) == data.count and np.array_equal(places, np.arange(data.count))
+        rows = data.take(slice(None) if whole else places).weighted(factors)  # a slice is no copy
         if data.loss.dispersion is None:  # classes and counts repeat by chance
             rows = _merged(rows)
         self.rows = rows.take(rng.permutation(len(rows.y)))

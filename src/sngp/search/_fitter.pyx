@@ -266,7 +266,7 @@ cdef inline bint is_in_exponent(const Model* model, int i, int term) noexcept no
 cdef inline bint has_log(Fitter fitter, const Model* model, int i) noexcept nogil:
     """Whether the item's value is a column whose logarithm is at hand."""
     cdef const Item* item = &model.items[i]
-    return item.kind == VARIABLE and fitter.grammar.positive[item.index]
+    return item.kind == VARIABLE and item.index < fitter.logs.shape[0] and fitter.grammar.positive[item.index]
 
 
 cdef void multiply_out(Fitter fitter, const Model* model, int product, double* out) noexcept nogil:

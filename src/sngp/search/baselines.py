@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..checks import row_blocks
 from ..formula import graph
 from ..inference.dataset import Rows
 from ..nodes import Apply, Constant, Node, Variable
@@ -16,7 +17,7 @@ _TWIN_CORRELATION = 0.97
 _MOST_TWINS = 4
 _NODES_OF_A_TERM = 4
 _SPARE_ROWS = 3
-_LINEAR_ROWS = 2048
+_LINEAR_ROWS, _LINEAR_COLUMNS = 2048, 2000
 _DEPENDENT = 1e-10  # of a column's square, which the chosen ones leave
 
 
@@ -24,10 +25,8 @@ _DEPENDENT = 1e-10  # of a column's square, which the chosen ones leave
 def twins(nodes: Sequence[Node], X: np.ndarray) -> list[list[Node]]:
     """The formula with one of its columns replaced by a line in another, which follows it closely."""
     X, used = X[:_TWIN_ROWS], sorted(set(graph.columns(nodes)))
-    means = X.mean(axis=0)
-    centred = X - means
-    lengths = np.linalg.norm(centred, axis=0)
-    correlations = np.nan_to_num((centred[:, used] / lengths[used]).T @ (centred / lengths))
+    means, lengths = X.mean(axis=0), _lengths(X)
+    correlations = np.nan_to_num(_correlations(X[:, used], X, lengths))
     correlations[:, used] = 0
     pairs = np.argwhere(abs(correlations) > _TWIN_CORRELATION).tolist()
     found = []
@@ -50,6 +49,10 @@ def twins(nodes: Sequence[Node], X: np.ndarray) -> list[list[Node]]:
 def linear_path(rows: Rows, max_size: int) -> list[list[Node]]:
     """Linear regressions on ever more columns, each the one that gains most."""
     X, y, weights, *_ = rows.take(slice(_LINEAR_ROWS))
+    columns = np.arange(X.shape[1])
+    if len(columns) > _LINEAR_COLUMNS:  # those that follow y most closely
+        columns = np.argsort(-abs(_correlations(y[:, None], X, _lengths(X))[0]))[:_LINEAR_COLUMNS]
+        X = X[:, columns]
     table = np.column_stack([np.ones(len(y)), X, y]) * (weights / weights.max())[:, None]
     scales = np.linalg.norm(table, axis=0)
     table = np.nan_to_num(table / scales)
@@ -63,8 +66,18 @@ def linear_path(rows: Rows, max_size: int) -> list[list[Node]]:
             break
         chosen.append(int(gains.argmax()))
         intercept, *slopes = np.linalg.lstsq(table[:, chosen], table[:, -1])[0] * scales[-1] / scales[chosen]
-        path.append(_line([column - 1 for column in chosen[1:]], slopes, intercept))
+        path.append(_line([int(columns[place - 1]) for place in chosen[1:]], slopes, intercept))
     return path
+
+
+def _lengths(X: np.ndarray) -> np.ndarray:
+    """Of the centred columns, without a copy of a wide table."""
+    return np.concatenate([X[:, columns].std(axis=0) for columns in row_blocks(X.T)]) * len(X) ** 0.5
+
+
+def _correlations(few: np.ndarray, X: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    units = (few - few.mean(axis=0)) / _lengths(few) if few.size else few
+    return (units.T @ X - np.outer(units.sum(axis=0), X.mean(axis=0))) / np.where(lengths > 0, lengths, np.inf)
 
 
 def _line(columns: Sequence[int], slopes: Sequence[float], intercept: float) -> list[Node]:

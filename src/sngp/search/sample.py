@@ -13,6 +13,7 @@ from ..inference.rounding import ROUNDED_LOSS
 
 _LANES = 8
 _PROBES = 256
+_WIDE, _FEW_PROBES, _BLOCK_COLUMNS = 10_000, 16, 500
 _PROBE_ROWS = 256  # that tell how far apart the outermost rows are
 _ALL_COLUMNS = 12  # so many are all shown to the graph
 _INTEREST_ROWS, _INTEREST_CELLS = 4096, 1_000_000
@@ -27,10 +28,16 @@ class Sample:
         self.rows, self.loss = len(y), likelihood.fitted_loss
         self.length = -(-self.rows // _LANES) * _LANES
         padded = np.arange(self.length) % self.rows
-        self.positive = X.min(0) > 0
-        self.columns = aligned_copy(np.concatenate([X[padded], _probes(X, rng)]).T)
+        # A very wide table is laid out a few columns at a time, with few probes. Only the first get logarithms.
+        self.positive, width = X.min(0) > 0, X.shape[1]
+        probes, step = (_PROBES, width) if width <= _WIDE else (_FEW_PROBES, _BLOCK_COLUMNS)
+        pairs, shares = rng.integers(len(X), size=(2, probes)), rng.uniform(0, 1, (probes, 1))
+        self.columns = aligned_copy(np.broadcast_to(0.0, (width, self.length + probes)))
+        for start in range(0, width, step):
+            block = X[:, start : start + step]
+            self.columns[start : start + step] = np.concatenate([block[padded], _probes(block, pairs, shares)]).T
         with np.errstate(divide="ignore"):  # a probe may be zero
-            self.logs = aligned_copy(np.log(np.where(self.positive[:, None], self.columns, 1)))
+            self.logs = aligned_copy(np.log(np.where(self.positive[:step, None], self.columns[:step], 1)))
         self.y = aligned_copy(y[None, padded])[0]
         self.interest = np.cumsum(_interest(self.columns[:, : self.rows], y))
         #: What a unit of cost must gain, in deviance a row, for the search to keep it: its quick stand-in for the
@@ -68,7 +75,7 @@ class Sample:
         #: The mean loss in the user's terms, where the search's is 1.
         self.unit = scales[0] * self.rows / weighted.sample_weight.sum()
         #: A mean loss that counts as exact.
-        self.floor = exact_loss(weighted.take(counted), self.loss) / scales[0]
+        self.floor = exact_loss(weighted._replace(X=rows.X[:, :0]).take(counted), self.loss) / scales[0]
         if likelihood.noise.rounding is not None and rounding_is_exact:
             self.floor = max(self.floor, ROUNDED_LOSS / scales[0])
 
@@ -90,12 +97,12 @@ class Sample:
         return math.log((mean + 1e-9) / (1 - mean + 1e-9)) if self.loss.named("logistic") else mean
 
 
-def _probes(X: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _probes(X: np.ndarray, pairs: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """Points without a target, at which a model must stay tame: between the rows, and a little outside them."""
-    a, b = X[rng.integers(len(X), size=(2, _PROBES))]
+    a, b = X[pairs]
     low, high, reach = X.min(0), X.max(0), min(0.02 + 5 / len(X), 0.3)
     with np.errstate(all="ignore"):
-        probes = a + rng.uniform(0, 1, (_PROBES, 1)) * (b - a)
+        probes = a + shares * (b - a)
         # New rows may lie about as far out as the outermost few are apart.
         ranked, span = np.sort(X[:_PROBE_ROWS], axis=0), high - low
         middle, few = ranked[len(ranked) // 2], min(3, len(ranked) - 1)
@@ -104,7 +111,7 @@ def _probes(X: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         # No probe crosses a zero that the rows do not, or reaches one that they near by factors.
         floor = np.maximum(low - below, np.where(low >= 0, low * (1 - reach) * (middle < 0.1 * high), -np.inf))
         ceiling = np.minimum(high + above, np.where(high <= 0, high * (1 - reach), np.inf))
-        outside = probes[_PROBES // 2 :]
+        outside = probes[len(probes) // 2 :]
         outside[:] = np.clip(2 * a - probes, floor, ceiling)[: len(outside)]
         edges = np.arange(0, len(outside), 2)  # every other one has a single column at its limit
         columns = edges // 4 % X.shape[1]
@@ -125,7 +132,11 @@ def _interest(columns: np.ndarray, y: np.ndarray) -> np.ndarray:
     if len(columns) <= _ALL_COLUMNS:
         return np.ones(len(columns))
     with np.errstate(all="ignore"):
-        x, ranks = standardised(columns[:, :rows]), standardised(np.unique(y[:rows], return_inverse=True)[1])
-        pairs = [(a, b) for a in (x, standardised(x * x)) for b in (ranks, standardised(ranks * ranks))]
-        evidence = sum(np.einsum("ij,j->i", a, b) ** 2 for a, b in pairs) / len(ranks)  # chi-square, if it is chance
+        ranks = standardised(np.unique(y[:rows], return_inverse=True)[1])
+        targets = np.transpose([ranks, standardised(ranks * ranks)])
+        evidence = np.empty(len(columns))  # chi-square, if it is chance
+        for start in range(0, len(columns), _BLOCK_COLUMNS):
+            x = standardised(columns[start : start + _BLOCK_COLUMNS, :rows])
+            products = np.hstack([x @ targets, standardised(x * x) @ targets])
+            evidence[start : start + _BLOCK_COLUMNS] = (products**2).sum(axis=1) / len(ranks)
     return np.minimum(np.nan_to_num(evidence), _MOST_EVIDENCE) ** 3 + 1e-9

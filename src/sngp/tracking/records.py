@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..checks import one_of, whole_number
+from ..dates import decode_names, encode_names
 from ..formula import Formula
 from .drift import Course
 from .state import KINDS, Change, Law, State
@@ -21,7 +22,7 @@ def encode(state: State) -> dict[str, Any]:
 
     course = state.course
     return {
-        "names": list(state.names),
+        **encode_names(state.names),
         "waiting": np.column_stack(state.waiting).tolist(),
         "batches": [np.column_stack(batch).tolist() for batch in state.batches],
         "course": course and [nodes(course.formula), course.path.tolist(), course.noise, course.drifting, course.cost],
@@ -36,10 +37,10 @@ def encode(state: State) -> dict[str, Any]:
 
 def decode(record: Any) -> State:
     """A damaged record raises ValueError, TypeError, LookupError or OverflowError."""
-    names = record["names"]
+    names = decode_names(record)
 
     def formula(nodes: Any) -> Formula:
-        return Formula.from_dict({"names": names, "nodes": nodes})
+        return Formula.from_dict(encode_names(names) | {"nodes": nodes})
 
     def batch(rows: Any) -> Batch:
         table = _table(rows, len(rows), len(names) + 1)
