@@ -11,7 +11,8 @@ if TYPE_CHECKING:
     from .estimators import SNGPClassifier, SNGPRegressor, SNGPTransformer
     from .fitting import fit
     from .formula import Formula
-    from .inference.outcome import Entry, Holdout, NamedConstant, Rival
+    from .inference.digits import Rounded
+    from .inference.outcome import DerivedFigure, Entry, Holdout, NamedConstant, Rival
     from .inference.uncertainty import Uncertainty
     from .loading import load
     from .operators import Operator
@@ -30,6 +31,8 @@ _HOMES = {
     "GP": "paper",
     "Graph": "_core",
     "Holdout": "inference.outcome",
+    "DerivedFigure": "inference.outcome",
+    "Rounded": "inference.digits",
     "NamedConstant": "inference.outcome",
     "Operator": "operators",
     "Progress": "progress",
@@ -58,6 +61,8 @@ __all__ = [
     "Formula",
     "Graph",
     "Holdout",
+    "DerivedFigure",
+    "Rounded",
     "NamedConstant",
     "Operator",
     "Progress",

@@ -3,10 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+import re
+import textwrap
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 
+from .formula import Formula
+from .formula.writer import digits
+from .inference.digits import ERROR_DIGITS, last_place, to_digits
 from .inference.outcome import NamedConstant, Outcome
 from .inference.snapping import SnappedNumber
 from .inference.uncertainty import Uncertainty
@@ -24,6 +30,14 @@ _STOPS = {
 }
 _SURE = 0.9  # the weight of a pick that is not in doubt
 _SHOWN_RIVALS = 4
+WIDTH = 80
+_LEAST_ROOM = 40
+_SIGNS, _FACTORS = re.compile(r" [-+] |(?<=[,;]) "), re.compile(r"(?<!\*)[*/](?!\*)")
+#: Where a formula that is too long breaks, in the order of choice. Each goes one level of parentheses deeper.
+_BREAKS = (_SIGNS, _FACTORS) * 8 + (re.compile(r"(?<=\()|\)"),) * 40
+_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+_FIXED_PLACES = (-6, 3)  # the last places of numbers that are written without an exponent
+_PLAIN_DIGITS = 6  # of a constant that the rows do not determine
 
 
 def probability(log_odds: np.ndarray) -> np.ndarray:
@@ -42,9 +56,10 @@ def text(result: Outcome, target: str = "y") -> str:
     """The front with the pick marked, and then what is known about the pick."""
     lines = [f"{'index':>7}{'size':>6}{result.loss_name + ' loss':>15}  formula"]
     for index, (formula, loss) in enumerate(result.front):
-        lines.append(f"{'>' if index == result.pick else ' '}{index:6}{formula.size:6}{loss:15.5g}  {formula}")
+        start = f"{'>' if index == result.pick else ' '}{index:6}{formula.size:6}{loss:15.5g}  "
+        lines.append(_with_formula(start, formula))
     left = f"log-odds of {target}" if result.loss_name == "logistic" else target
-    lines += ["", f"{left} = {result.formula}", f"On the {result.rows:,} fitted rows: {quality(result)}"]
+    lines += ["", _with_formula(f"{left} = ", result.formula), f"On the {result.rows:,} fitted rows: {quality(result)}"]
     used = [name for name in result.formula.variables if name in result.formula.dates]
     lines[-1:-1] = [f"where {name!r} is in {result.formula.dates[name]}" for name in used]
     if result.chi2 is not None:
@@ -58,15 +73,69 @@ def text(result: Outcome, target: str = "y") -> str:
         if result.noise:
             lines.append("Noise: " + "; ".join(_noise(result.noise, known)))
         lines.append(f"Expected error on new rows: {known.expected_error:.3g} (root mean square)")
-        if not result.constants and (pairs := list(zip(result.formula.constants, known.standard_errors, strict=True))):
-            lines.append("Constants: " + ", ".join(f"{value!r} ± {error:.2g}" for value, error in pairs))
-    if result.constants:
-        lines.append("Constants: " + ", ".join(map(_constant, result.constants)))
+    if constants := [*map(_constant, result.constants)] or (
+        known and [*map(with_error, result.formula.constants, known.standard_errors)]
+    ):
+        lines.append(_listed("Constants: ", constants))
     if known is not None and known.snapped:
-        lines.append("Simple numbers, if fitted: " + ", ".join(map(_snapped, known.snapped)))
+        lines.append(_listed("Simple numbers, if fitted: ", [*map(_snapped, known.snapped)]))
     lines += [*result.notes, *_rivals(result)]
     lines.append(f"Stopped after {result.seconds:.2f} s: {_STOPS.get(result.stop_reason, result.stop_reason)}")
-    return "\n".join(lines)
+    return "\n".join(map(_within_width, lines))
+
+
+def with_error(value: float, error: float | None) -> str:
+    """Such as 212.7 ± 6.9: the error has two digits, and the value ends where it does."""
+    if error is None:
+        return digits(value)
+    if not 0 < error < math.inf:
+        return f"{digits(to_digits(value, _PLAIN_DIGITS) if error else value)} ± {error:g}"
+    place, error = last_place(error), to_digits(error, ERROR_DIGITS)
+    short = round(value, -place) + 0.0  # no minus on a zero
+    if _FIXED_PLACES[0] <= place <= _FIXED_PLACES[1] and short != value:
+        return f"{short:.{max(-place, 0)}f} ± {error:.{max(-place, 0)}f}"
+    return f"{digits(short)} ± {digits(error)}"
+
+
+def _with_formula(start: str, formula: Formula) -> str:
+    """A long formula goes on below its own start. It breaks before a sign, and if it must before a factor."""
+    room = max(WIDTH - len(start), _LEAST_ROOM)
+    pieces = [str(formula)]
+    for places in _BREAKS:
+        pieces = [part for piece in pieces for part in (_split(piece, places) if len(piece) > room else [piece])]
+    return _filled(start, pieces, WIDTH - room)
+
+
+def _split(text: str, places: re.Pattern[str]) -> list[str]:
+    """At these places, but never within a quoted name; and outside any parentheses, if there are such places."""
+    bare = re.sub(_QUOTED, lambda name: "_" * len(name[0]), text)
+    depths = {
+        one.start(): bare.count("(", 0, one.start()) - bare.count(")", 0, one.start())
+        for one in places.finditer(bare, 1)
+    }
+    least = min(depths.values(), default=0)
+    cuts = [0, *(start for start, depth in depths.items() if depth == least), len(text)]
+    return [text[start:end] for start, end in pairwise(cuts)]
+
+
+def _listed(start: str, items: Sequence[str]) -> str:
+    return _filled(start, [f"{item}, " for item in items[:-1]] + [items[-1]], len(start))
+
+
+def _filled(start: str, pieces: Sequence[str], indent: int) -> str:
+    lines = [start + pieces[0]]
+    for piece in pieces[1:]:
+        if len((lines[-1] + piece).rstrip()) > WIDTH:
+            lines.append(" " * indent + piece.lstrip())
+        else:
+            lines[-1] += piece
+    return "\n".join(line.rstrip() for line in lines)
+
+
+def _within_width(line: str) -> str:
+    if "\n" in line or len(line) <= WIDTH:
+        return line
+    return textwrap.fill(line, WIDTH, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False)
 
 
 def _noise(kinds: tuple[str, ...], known: Uncertainty) -> Iterator[str]:
@@ -82,16 +151,16 @@ def _noise(kinds: tuple[str, ...], known: Uncertainty) -> Iterator[str]:
 
 
 def _snapped(number: SnappedNumber) -> str:
-    error = number.standard_error
-    digits = 2 + math.floor(math.log10(max(abs(number.estimate) / error, 1))) + 1 if 0 < error < math.inf else 3
-    return f"{'exponent ' * number.is_exponent}{number.value:.6g} → {number.estimate:.{digits}g} ± {error:.2g}"
+    return (
+        f"{'exponent ' * number.is_exponent}{number.value:.6g} → {with_error(number.estimate, number.standard_error)}"
+    )
 
 
 def _rivals(result: Outcome) -> Iterator[str]:
     if len(result.rivals) < 2 or result.rivals[0].weight >= _SURE:
         return
     yield "The pick is in doubt. The data cannot rule out:"
-    yield from (f"{rival.weight:7.0%}  {rival.formula}" for rival in result.rivals[:_SHOWN_RIVALS])
+    yield from (_with_formula(f"{rival.weight:7.0%}  ", rival.formula) for rival in result.rivals[:_SHOWN_RIVALS])
     if result.next_measurement:
         named = ((name if name.isidentifier() else repr(name), value) for name, value in result.next_measurement)
         yield "A new measurement would best tell them apart at " + ", ".join(f"{n} = {value:.4g}" for n, value in named)
@@ -99,8 +168,8 @@ def _rivals(result: Outcome) -> Iterator[str]:
 
 def _constant(constant: NamedConstant) -> str:
     name = f"{constant.name} = " if constant.name else ""
-    error = "" if constant.standard_error is None else f" ± {constant.standard_error:.2g}"
-    return f"{name}{constant.value!r}{error} {constant.unit or ''}".rstrip()
+    shown = f"{name}{with_error(constant.value, constant.standard_error)} {constant.unit or ''}".rstrip()
+    return shown + "".join(f" ({one.name} {with_error(one.value, one.standard_error)})" for one in constant.derived)
 
 
 def latex(result: Outcome) -> str:

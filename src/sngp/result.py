@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ import numpy as np
 from . import display, records, storage
 from .checks import error_bars, positive_number, row_values, whole_number
 from .formula import Formula, graph, inputs
+from .inference.digits import Rounded, rounded
 from .inference.outcome import Outcome
 from .inference.uncertainty import Alternative
 
@@ -50,7 +52,7 @@ class Result(Outcome):
     chi2 : float or None
         The pick's Σ((y - predicted)/sigma)², if `sigma` was given.
     constants : tuple of NamedConstant
-        With a template or units: the pick's free constants, and then its fixed numbers that carry units.
+        The pick's free constants in the formula's order, and then its fixed numbers that carry units.
     notes : tuple of str
         What you should know, such as that a guess was left out.
     rivals : tuple of Rival
@@ -133,6 +135,28 @@ class Result(Outcome):
         for span, table in _tables(X, [form.formula for form in forms]):
             half[span] = known.half_width(forms, table, level, None if bars is None else bars[span])
         return predicted - half, predicted + half
+
+    def rounded(self, digits: int | None = None) -> Rounded:
+        """The pick with short numbers. As each constant is rounded, the others are refitted to make up for it.
+
+        Shapes that the fit was given are not checked again.
+
+        Parameters
+        ----------
+        digits : int, optional
+            The significant digits of each constant. By default each ends where two digits of its standard error do.
+
+        Returns
+        -------
+        Rounded
+            A new formula, and the error to expect of it.
+        """
+        digits = None if digits is None else whole_number("digits", digits, 1)
+        if self.uncertainty is not None:
+            return rounded(self.formula, self.uncertainty, digits)
+        if digits is None:
+            raise ValueError("this result has no standard errors to round by; give digits")
+        return Rounded(self.formula.rounded(digits), math.nan)
 
     def weights(self, X: Any, y: Any) -> np.ndarray:
         """What each row counts for under the noise that was found: all 1 unless `loss_name` is "weighted".
@@ -269,6 +293,7 @@ def _check_consistent(result: Result) -> None:
     if not all(a.formula.size < b.formula.size and a.loss >= b.loss for a, b in pairwise(result.front)):
         raise ValueError("its front is out of order")
     labels = [text or "" for constant in result.constants for text in (constant.name, constant.unit)]
+    labels += [figure.name for constant in result.constants for figure in constant.derived]
     if not "".join(
         [result.algorithm, result.stop_reason, result.loss_name, *labels, *result.notes, *result.noise]
     ).isprintable():

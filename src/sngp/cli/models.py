@@ -1,6 +1,7 @@
 """The commands that use a saved model: `sngp predict` and `sngp export`."""
 
 import csv
+import math
 import re
 import sys
 import warnings
@@ -97,11 +98,16 @@ def export(
         options.Repeated,
         Option("--cell", metavar="COLUMN=CELL", help="Where a spreadsheet has a column: v=D2. Repeatable."),
     ] = None,
+    digits: Annotated[
+        str | None, Option(metavar="N", help="Round the constants to N digits, or with 'auto' by their errors.")
+    ] = None,
 ) -> None:
     """Print a saved model's formula in another language."""
     from ..formula.code import references
 
-    _, formula = _load(model, index)
+    saved, formula = _load(model, index)
+    if digits is not None:
+        formula = _rounded(saved, formula, digits)
     places = dict(options.pairs("--cell", "COLUMN=CELL", cells))
     if to.lower() == "spreadsheet":
         print(formula.spreadsheet(places))
@@ -113,6 +119,23 @@ def export(
     else:
         print(formula.export(to).rstrip("\n"))
         note(*(f"Column {name!r} is in {scale}" for name, scale in formula.dates.items() if name in formula.variables))
+
+
+def _rounded(saved: Any, formula: "Formula", digits: str) -> "Formula":
+    from ..result import Result
+
+    if not (digits == "auto" or (digits.isdecimal() and int(digits) > 0)):
+        raise ValueError(f"--digits must be a whole number from 1 up, or auto; not {digits!r}")
+    count = None if digits == "auto" else int(digits)
+    if isinstance(saved, Result) and formula is saved.formula and saved.uncertainty is not None:
+        short, before = saved.rounded(count), saved.uncertainty.expected_error
+        after = "unknown" if math.isnan(short.expected_error) else f"{short.expected_error:.3g}"
+        note(f"Expected error on new rows: {after}; with all digits, {before:.3g}")
+        return short.formula
+    if count is None:
+        raise ValueError("--digits auto needs standard errors, which only the pick of a saved result has")
+    note("The constants were rounded and not refitted, since this formula has no standard errors; check its fit")
+    return formula.rounded(count)
 
 
 def _load(path: Path, index: int | None) -> tuple[Any, "Formula"]:

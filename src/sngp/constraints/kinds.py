@@ -9,9 +9,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .._program import Program
+from ..curves.names import roles
 from ..formula import Formula, graph
 from ..inference.dataset import Dataset
-from ..inference.outcome import NamedConstant
+from ..inference.outcome import DerivedFigure, NamedConstant
 from ..nodes import Constant, Node
 from . import shapes
 from .bounding import Bounds
@@ -105,6 +106,14 @@ def named_constants(
     )
     listed = [(i, dict(units).get(i, None if given is None else "")) for i in free]
     listed += [(i, unit) for i, unit in units if i not in free]
-    labels = {i: name if name.isprintable() else repr(name) for i, name in zip(free, names, strict=False)}
-    by_position = dict(zip(free, errors, strict=False))
-    return tuple(NamedConstant(labels.get(i), numbers[i].value, by_position.get(i), unit) for i, unit in listed)
+    known, by_position = roles(formula.nodes), dict(zip(free, errors, strict=False))
+    labels = {i: role.name for i, role in known.items()}
+    labels |= {i: name if name.isprintable() else repr(name) for i, name in zip(free, names, strict=False)}
+
+    def constant(i: int, unit: str | None) -> NamedConstant:
+        value, error = numbers[i].value, by_position.get(i)
+        figures = [(figure.name, figure.of(value)) for figure in known[i].figures] if i in known else []
+        derived = tuple(DerivedFigure(name, size, error and size * error / abs(value)) for name, size in figures)
+        return NamedConstant(labels.get(i), value, error, unit, derived)
+
+    return tuple(constant(i, unit) for i, unit in listed)

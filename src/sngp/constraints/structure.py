@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ..formula.graph import tree_size
+from ..formula.graph import is_signed_number, tree_size
 from ..nodes import Apply, Node
 from ..operators import SPELLINGS, Operator
 
@@ -58,7 +58,7 @@ class Structure:
             return f"it has {size} nodes, and max_size is {self.max_size}"
         for node in nodes:
             inside.append(set())
-            if isinstance(node, Apply):
+            if isinstance(node, Apply) and not is_signed_number(node, nodes):
                 name, below = node.operator.name, set().union(*(inside[i] for i in node.operands))
                 inside[-1] = below | {name}
                 if name not in allowed:

@@ -99,6 +99,13 @@ def is_whole_exponent(node: Node) -> TypeGuard[Constant]:
     return isinstance(node, Constant) and node.value.is_integer() and abs(node.value) <= MAX_EXPONENT
 
 
+def is_signed_number(node: Node, nodes: Sequence[Node]) -> bool:
+    """Whether the node negates a number. The text shows the two as one number, with the other sign."""
+    if not (isinstance(node, Apply) and builtin(node.operator) == "neg"):
+        return False
+    return isinstance(number := nodes[node.operands[0]], Constant) and (number.free or number.value != math.pi)
+
+
 def columns(nodes: Sequence[Node]) -> list[int]:
     """The columns that tidy nodes read, in rising order."""
     return sorted(node.column for node in nodes if isinstance(node, Variable))
@@ -121,7 +128,8 @@ def tree_size(nodes: Sequence[Node], named: Container[int] = ()) -> int:
     total = 0
     for position, node in enumerate(nodes):
         size = 1
-        if isinstance(node, Apply):  # capped, or a doubling graph would cost quadratic memory
+        # Capped, or a doubling graph would cost quadratic memory.
+        if isinstance(node, Apply) and not is_signed_number(node, nodes):
             size = min(node.operator.forms.size + sum([sizes[operand] for operand in node.operands]), 1 << 62)
         if position in named:
             total, size = total + size, 1

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from functools import cached_property
 from itertools import groupby
 
-from ..nodes import Apply, Constant, Node
-from ..operators import POWER, PRODUCT, SPELLINGS, SUM, Form, Operator
-from .graph import builtin, text_breaks
+from ..nodes import Apply, Node
+from ..operators import POWER, PRODUCT, SPELLINGS, Form, Operator
+from .graph import text_breaks
 from .writer import Term, Writer, digits
 
 IDENTIFIER = r"[^\W\d]\w*"
@@ -101,12 +101,6 @@ class _Text(_Readable):
 
     def call(self, name: str, arguments: str) -> str:
         return _quoted(name).replace("$", r"\x24") + f"({arguments})"
-
-    def apply(self, node: Apply, operands: list[Term]) -> Term:
-        number = isinstance(self.nodes[node.operands[0]], Constant) and operands[0].text != self.pi
-        if number and builtin(node.operator) == "neg":  # -2 would read back as one node, where -(2) has two
-            operands = [operands[0]._replace(level=SUM)]
-        return super().apply(node, operands)
 
 
 class _Latex(_Readable):

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..nodes import Apply, Constant, Node
 from ..operators import ATOM, OPERATORS, SIGN, SUM, Form, Operator
-from .graph import builtin
+from .graph import builtin, is_signed_number
 
 _OPPOSITE = {"add": OPERATORS["sub"], "sub": OPERATORS["add"]}
 
@@ -96,6 +96,8 @@ class Writer:
         """One operation. Moving a number's sign as this does changes no bit of the result."""
         operator, negative = node.operator, False
         name = builtin(operator)
+        if is_signed_number(node, self.nodes):
+            return operands[0]._replace(negative=not operands[0].negative)
         if name in _OPPOSITE and operands[1].negative:
             operator, operands = _OPPOSITE[name], [operands[0], operands[1].unsigned()]
         elif name in ("mul", "div") and operands[0].negative:

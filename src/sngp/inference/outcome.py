@@ -46,24 +46,43 @@ class Rival:
 
 
 @dataclass(frozen=True)
+class DerivedFigure:
+    """What follows from a constant, such as a period, a half-life or a full width at half the height.
+
+    Attributes
+    ----------
+    name : str
+    value : float
+        In the unit of the column that the block runs along.
+    standard_error : float or None
+    """
+
+    name: str
+    value: float
+    standard_error: float | None
+
+
+@dataclass(frozen=True)
 class NamedConstant:
     """A number in the pick.
 
     Attributes
     ----------
     name : str or None
-        Its name in the template, if there was one.
+        Its name in the template; otherwise what it is, such as "centre" or "height_2". None for a fixed number.
     value : float
     standard_error : float or None
         None for a fixed number, and where the result has no uncertainty.
     unit : str or None
         Empty for a pure number; None if no units were given.
+    derived : tuple of DerivedFigure
     """
 
     name: str | None
     value: float
     standard_error: float | None
     unit: str | None
+    derived: tuple[DerivedFigure, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,9 @@ import numpy as np
 
 from ..formula import Formula
 from .dataset import Rows
+from .digits import shortened
 from .evidence import Candidate
-from .likelihood import Likelihood, exact_errors
+from .likelihood import Likelihood
 from .model import ParametricModel
 from .optimiser import minimax, refitted
 
@@ -23,8 +24,6 @@ _SHARE_OF_TIME = 1 / 3  # of what is left, for one formula
 _ROWS_FOR_A_CONSTANT = 30_000  # fitting on so many leaves a loss within 1e-4 of the best
 _STEPS = 30
 _NEGLIGIBLE = 1e-4  # chi-square that a step promises
-_DIGITS = (6, 8, 12)
-_DIGITS_ERROR, _DIGITS_ROUNDING = 1e-4, 0.02  # what fewer digits may change: of the formula's error, and of no error
 _FADING = 0.7  # of the longest time that a formula took, with each that follows
 
 
@@ -113,18 +112,3 @@ def at_optimum(formula: Formula, likelihood: Likelihood, deadline: float = math.
 
     formula = refitted(model, blocks, likelihood.objective, _STEPS, _NEGLIGIBLE / data.count, deadline)
     return minimax(ParametricModel(formula), blocks, deadline) if data.loss.named("max") else formula
-
-
-@np.errstate(all="ignore")
-def shortened(formula: Formula, rows: Rows) -> Formula:
-    """The formula with as few digits as make no difference against its own error."""
-    if not formula.constants:
-        return formula
-    model, weights = ParametricModel(formula), rows.sqrt_weights
-    versions = [formula.constants, *([float(f"{value:.{n}g}") for value in formula.constants] for n in _DIGITS)]
-    predicted, *others = model.values(rows.X, np.array(versions)[:, None])
-    error, rounding = (np.linalg.norm(weights * errors) for errors in (predicted - rows.y, exact_errors(rows)))
-    for constants, values in zip(versions[1:], others, strict=True):
-        if np.linalg.norm(weights * (values - predicted)) <= max(_DIGITS_ERROR * error, _DIGITS_ROUNDING * rounding):
-            return formula.with_constants(constants)
-    return formula

@@ -13,9 +13,10 @@ from .._program import Program
 from . import snapping
 from .correlation import Run
 from .dataset import Dataset
+from .digits import shortened
 from .evidence import Candidate
 from .prior import form_length
-from .refinement import Proposer, at_optimum, shortened
+from .refinement import Proposer, at_optimum
 from .uncertainty import Estimate, estimate
 
 #: A formula that is longer than the best by this much is ruled out.

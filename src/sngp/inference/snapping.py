@@ -56,7 +56,7 @@ def sites(formula: Formula, likelihood: Likelihood) -> list[Site]:
                 found.append(Site(position, 1, exponent, True))
             continue
         numbers = [(slot, nodes[i]) for slot, i in enumerate(node.operands)]
-        found += [Site(position, slot, one.value, False) for slot, one in numbers if _is_simple(one)]
+        found += [Site(position, slot, one.value, False) for slot, one in numbers if _is_simple(one) and one.value]
     found.sort(key=lambda site: (site.is_exponent, abs(site.value) in (1, math.pi)))
     return _independent(formula, found, likelihood) if found else []
 

@@ -43,13 +43,15 @@ cdef class BlockBuilder:
 
     cdef int build(self, Model* model, double rows) noexcept nogil:
         cdef Trial best, trial
-        cdef double score, lowest = INFINITY, frequencies
+        cdef double score, lowest = INFINITY, size, frequencies
         cdef int _
         for _ in range(<int>within(self.random, self.tuning.block_trials) if self.count else 0):
             draw_trial(self, &trial)
             if not set_axes(self, &trial):
                 continue
-            frequencies = within(self.random, self.tuning.periodogram_size) / self.scanner.basis.length
+            # Each doubling of the size is half as likely, and so gets as much of the work.
+            size = self.tuning.periodogram_size[0] * (1 if trial.second == NONE else self.tuning.second_axis_size)
+            frequencies = min(size / (1 - uniform(self.random)), self.tuning.periodogram_size[1]) / rows
             trial.placement = self.scanner.place(&self.blocks[trial.block], frequencies, cycles_told_apart(rows))
             score = log(trial.placement.remainder)
             if self.blocks[trial.block].is_wave:

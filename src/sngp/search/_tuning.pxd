@@ -13,8 +13,8 @@ ctypedef double ByKind[3]
 cdef struct Tuning:
     # Episodes
     double lawlike_loss, lawlike_refining, refining, exploring_iterations, free_constant_penalty, free_exponent_penalty
-    double penalise_exponents, batch_rows, min_batch_rows, climb_rows, front_jitter, runner_up_margin, expand, cut, free_inner_after
-    double tune_tolerance, abort_margin, regroup_margin, slack
+    double penalise_exponents, batch_rows, min_batch_rows, climb_rows, front_jitter, runner_up_margin, expand, cut
+    double free_inner_after, tune_tolerance, abort_margin, regroup_margin, slack
     int exact_patience, refining_iterations
     Range exploring_parsimony, refining_parsimony, exploring_size, exploring_steps, exploring_term_cost
     Range refining_term_cost, climb_row_limits, start_parsimony, donor_parsimony
@@ -30,7 +30,7 @@ cdef struct Tuning:
     double term_parsimony, term_after_gain, random_column, donor_subtree, use_subtree, monomial_subtree
     double upright_monomial, on_subtree, first_on_subtree
     # Building blocks
-    double block_drops, subtree_axis, second_axis
+    double block_drops, subtree_axis, second_axis, second_axis_size
     Range block_trials, periodogram_size
     # Climbs
     double mutate_best, grow_best, insert_node, grow_inside, renew_node, alter_constant, alter_operator, hoist, nudge

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from ..constraints.kinds import ShapeConstraint, UnitConstraint, named_constants, of_kind
+from ..constraints.kinds import ShapeConstraint, named_constants, of_kind
 from ..constraints.protocol import objection
+from ..curves.natural import natural
 from ..formula import Formula
 from ..inference.evidence import Candidate
 from ..inference.refinement import SECONDS_FOR_A_NODE_ROW, Proposal, Proposer
@@ -86,9 +87,7 @@ class SearchProposer(Proposer):
             "stop_reason": "settled" if self.stop_reason == "exact" and not pick.is_exact else self.stop_reason,
             "evaluations": int(search.work),
             "history": tuple((work, loss + perfect) for work, loss in (*history, (reached, lowest))),
-            "constants": named_constants(pick.formula, errors, constraints)
-            if of_kind(constraints, UnitConstraint)
-            else (),
+            "constants": named_constants(pick.formula, errors, constraints),
             "notes": tuple(notes),
         }
 
@@ -100,7 +99,11 @@ class SearchProposer(Proposer):
         """The search's constants are final if it has seen all rows, with the weights and the loss that are listed."""
         data, noise = self.likelihood.data, self.likelihood.noise
         fitted = not (self.likelihood.subset.partial or data.loss.named("max") or (noise.weighs and data.loss.robust))
-        return Proposal(self.search.formula(model), penalty, fitted)
+        formula = self.search.formula(model)
+        plain = natural(formula, self.likelihood.rows.X, {one.name: one for one in self.rules.operators})
+        if plain is not formula and self.admitted(plain) is not None:
+            return Proposal(plain, penalty, fitted and len(plain.constants) == len(formula.constants))
+        return Proposal(formula, penalty, fitted)
 
     def _linear_models(self, best: ArchiveEntry) -> list[ArchiveEntry]:
         search, sample = self.search, self.search.problem.sample

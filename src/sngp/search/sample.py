@@ -14,6 +14,7 @@ from ..inference.rounding import ROUNDED_LOSS
 _LANES = 8
 _PROBES = 256
 _WIDE, _FEW_PROBES, _BLOCK_COLUMNS = 10_000, 16, 500
+_NEAR_ZERO = 1e-3  # of a positive column's least value. At zero itself, even a tame bell in log(x) would be refused
 _PROBE_ROWS = 256  # that tell how far apart the outermost rows are
 _ALL_COLUMNS = 12  # so many are all shown to the graph
 _INTEREST_ROWS, _INTEREST_CELLS = 4096, 1_000_000
@@ -109,7 +110,8 @@ def _probes(X: np.ndarray, pairs: np.ndarray, shares: np.ndarray) -> np.ndarray:
         gaps = [ranked[few] - ranked[0], ranked[-1] - ranked[-1 - few]]
         below, above = np.minimum(reach * span, 0.03 * span + gaps)
         # No probe crosses a zero that the rows do not, or reaches one that they near by factors.
-        floor = np.maximum(low - below, np.where(low >= 0, low * (1 - reach) * (middle < 0.1 * high), -np.inf))
+        nearest = np.where(middle < 0.1 * high, 1 - reach, _NEAR_ZERO)
+        floor = np.maximum(low - below, np.where(low >= 0, low * nearest, -np.inf))
         ceiling = np.minimum(high + above, np.where(high <= 0, high * (1 - reach), np.inf))
         outside = probes[len(probes) // 2 :]
         outside[:] = np.clip(2 * a - probes, floor, ceiling)[: len(outside)]

@@ -126,7 +126,8 @@ class Tuning(NamedTuple):
     block_drops: float = 0.5  # a factor on `drop_one` and `drop_two`: a block is mostly right as it stands
     subtree_axis: float = 0.15  # the axis is a part of a model, and no column
     second_axis: float = 0.3  # a wave has two axes, or is a chirp
-    periodogram_size: Range = (1e5, 1e7)  # frequencies times rows. Most waves are slow, and cheap to find
+    periodogram_size: tuple[float, float] = (5e4, 2e7)  # frequencies times rows. Most waves are slow, and soon found
+    second_axis_size: float = 6  # a factor on the least of those
 
     # The climb's mutations.
     mutate_best: float = 0.35  # change the best tree

@@ -12,11 +12,12 @@ from ..constraints.kinds import ShapeConstraint, named_constants, of_kind
 from ..constraints.protocol import Constraint, objection, with_constants_moved
 from ..formula import Formula
 from ..inference.dataset import Dataset
+from ..inference.digits import shortened
 from ..inference.evidence import Candidate
 from ..inference.likelihood import Likelihood
 from ..inference.model import ParametricModel
 from ..inference.optimiser import minimax
-from ..inference.refinement import Proposer, shortened
+from ..inference.refinement import Proposer
 from .starts import solutions
 from .template import Template
 

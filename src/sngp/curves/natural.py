@@ -1,0 +1,162 @@
+"""Rewrites a formula so that its fitted constants are the natural parameters of its blocks, however it was met."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from .._program import Program
+from ..formula import Formula
+from ..nodes import Apply, Constant, Node, Variable
+from ..operators import Operator
+from . import rules, waves
+from .rules import Site
+from .terms import ONE, Block, Call, Factor, Sum, Term, as_term, count_free, product, read, scaled, total, written
+
+_RULES = (waves.wave, rules.bells, rules.decay, rules.lorentzian, rules.sigmoid, rules.bend, rules.located)
+_LINEAR = ("add", "sub", "mul", "neg")
+_AGREEMENT = 1e-9  # of the largest value
+_CHECKED_ROWS = 64
+_SIMPLE_DENOMINATOR, _ROUNDING = 12, 1e-13
+
+
+def natural(formula: Formula, X: np.ndarray, operators: Mapping[str, Operator]) -> Formula:
+    """The same function on the rows X. A formula without a block, or a fitted number in one, stays as it is.
+
+    `operators` are those that may be used. The caller checks that no other is.
+    """
+    if not _may_hold_block(formula.nodes):
+        return formula
+    rewriter = _Rewriter(X, operators)
+    try:
+        whole = rewriter.sum(read(formula.nodes))
+        if not rewriter.changed:
+            return formula
+        rewritten = Formula(written(_settled(whole), operators), formula.names)
+    except (ArithmeticError, ValueError):  # a number has left the range of a float
+        return formula
+    before, after = (Program(one.nodes)(X[:_CHECKED_ROWS]) for one in (formula, rewritten))
+    return rewritten if (abs(after - before) <= _AGREEMENT * abs(before).max()).all() else formula
+
+
+def _may_hold_block(nodes: tuple[Node, ...]) -> bool:
+    """Whether there is a wave, or a fitted number in a divisor, a base or a function. It is quick."""
+    fitted: list[bool] = []
+    for node in nodes:
+        if not isinstance(node, Apply):
+            fitted.append(isinstance(node, Constant) and node.free)
+            continue
+        name = node.operator.name
+        inner = () if name in _LINEAR else node.operands[-1:] if name == "div" else node.operands
+        if name in waves.WAVES or any(
+            fitted[i] and (name in rules.BENDS or isinstance(nodes[i], Apply)) for i in inner
+        ):
+            return True
+        fitted.append(any(fitted[i] for i in node.operands))
+    return False
+
+
+class _Rewriter:
+    def __init__(self, X: np.ndarray, operators: Mapping[str, Operator]) -> None:
+        self.X, self.operators, self.changed = X, operators, False
+
+    def sum(self, whole: Sum, absorbs: bool = False) -> Sum:
+        """`absorbs` says that a number which is added to the sum would make no new constant."""
+        merged = waves.merged(total(part for term in whole.terms for part in _multiplied_out(term)))
+        absorbs |= any(term.scale.free and not term.factors for term in merged.terms)
+        changed, self.changed = self.changed, merged != whole
+        terms = total(part for term in merged.terms for part in self.term(term, absorbs)).terms
+        is_changed, self.changed = self.changed, self.changed or changed
+        return Sum(tuple(sorted(terms, key=_rank))) if is_changed else whole
+
+    def term(self, term: Term, absorbs: bool) -> tuple[Term, ...]:
+        for factor in sorted(term.factors, key=lambda factor: isinstance(factor.base, Variable)):
+            if factor not in term.factors:  # a block has taken it in
+                continue
+            place = term.factors.index(factor)
+            before, after = Term(term.scale, term.factors[:place]), Term(ONE, term.factors[place + 1 :])
+            site = Site(factor, product(before, after), absorbs, self.X, self.operators)
+            parts = next(filter(None, (rule(site) for rule in _RULES)), None)
+            if parts is None:
+                parts = Sum((self.inside(factor, term.scale.free),))
+            else:
+                self.changed = True
+                parts = Sum(tuple(Term(scale, tuple(map(self.axis, factors))) for scale, factors in parts.terms))
+            if len(parts.terms) > 1 and len(term.factors) == 1:
+                return scaled(parts, term.scale).terms
+            term = product(before, as_term(parts), after)
+        return (term,)
+
+    def axis(self, factor: Factor) -> Factor:
+        base = factor.base
+        return Factor(base._replace(axis=self.sum(base.axis)), factor.exponent) if isinstance(base, Block) else factor
+
+    def inside(self, factor: Factor, has_free_scale: bool) -> Term:
+        """A factor that is no block, with its parts rewritten. A number that they leave in exp(...) moves out."""
+        base, exponent = factor
+        if isinstance(base, Sum):
+            return Term(ONE, (Factor(self.sum(base), exponent),))
+        if not isinstance(base, Call):
+            return Term(ONE, (factor,))
+        absorbs = base.name == "exp" and has_free_scale and exponent == ONE
+        arguments, scale = tuple(self.sum(argument, absorbs) for argument in base.arguments), ONE
+        if absorbs and arguments != base.arguments and len(terms := arguments[0].terms) > 1 and not terms[-1].factors:
+            arguments, scale = (Sum(terms[:-1]),), Constant(math.exp(terms[-1].scale.value), True)
+        return Term(scale, (Factor(Call(base.name, arguments), exponent),))
+
+
+def _multiplied_out(term: Term) -> tuple[Term, ...]:
+    """Each block of a·(7·f + g) gets a height of its own. Those of a·(f - g) share theirs, and stay together."""
+    sums = [factor for factor in term.factors if isinstance(factor.base, Sum) and factor.exponent == ONE]
+    others = tuple(factor for factor in term.factors if factor not in sums)
+    if len(sums) != 1 or not term.scale.free or not all(map(_is_exponential, others)):
+        return (term,)
+    inner = sums[0].base
+    assert isinstance(inner, Sum)
+    factors = [factor for part in inner.terms for factor in part.factors]
+    if others and not all(map(_is_exponential, factors)):
+        return (term,)
+    shares_height = not others and all(abs(part.scale.value) == 1 for part in inner.terms)
+    if shares_height or not any(count_free(factor.base) for factor in factors):
+        return (term,)
+    return tuple(_one_exponential(product(Term(term.scale, others), part)) for part in inner.terms)
+
+
+def _is_exponential(factor: Factor) -> bool:
+    return isinstance(factor.base, Call) and factor.base.name == "exp" and factor.exponent == ONE
+
+
+def _one_exponential(term: Term) -> Term:
+    if len(term.factors) < 2 or not all(map(_is_exponential, term.factors)):
+        return term
+    exponent = total(part for base, _ in term.factors if isinstance(base, Call) for part in base.arguments[0].terms)
+    return Term(term.scale, (Factor(Call("exp", (exponent,))),))
+
+
+def _rank(term: Term) -> tuple[bool, bool, float]:
+    """The background; then the blocks, by their place or their frequency; and the number last."""
+    for base, _ in term.factors:
+        if isinstance(base, Block):
+            return False, True, base.constants[0][1].value
+        if isinstance(base, Call) and base.name in waves.WAVES:
+            return False, True, base.arguments[0].terms[0].scale.value
+    return not term.factors, False, 0
+
+
+def _settled(whole: Sum) -> Sum:
+    """A number that was simple before the rewriting, and is but for rounding, is fixed again."""
+    known: dict[int, Constant] = {}
+
+    def settled(part: object) -> object:
+        if isinstance(part, Constant):
+            simple = round(part.value * _SIMPLE_DENOMINATOR) / _SIMPLE_DENOMINATOR
+            is_simple = abs(simple) <= _SIMPLE_DENOMINATOR and math.isclose(simple, part.value, rel_tol=_ROUNDING)
+            return known.setdefault(id(part), Constant(simple) if is_simple else part)
+        if not isinstance(part, tuple):
+            return part
+        parts = map(settled, part)
+        return getattr(part, "_make", tuple)(parts)
+
+    return settled(whole)  # type: ignore[return-value]
