@@ -49,6 +49,7 @@ def fit(
     tolerance: float | None = None,
     template: str | None = None,
     bounds: Mapping[str, tuple[float | None, float | None]] | None = None,
+    start: Mapping[str, float] | None = None,
     guesses: Iterable[str | Formula] | None = None,
     shape: str | Shape | Iterable[str | Shape] | None = None,
     units: Mapping[str, Any] | None = None,
@@ -100,6 +101,8 @@ def fit(
         A formula such as ``"a*x/(b + x)"``. Its named constants are fitted, and nothing is searched.
     bounds : mapping, optional
         For a template's constants, such as ``{"b": (0, None)}``.
+    start : mapping, optional
+        Starting values for any of a template's constants, such as ``{"m": 110}``. The data start the others.
     guesses : list of str or Formula, optional
         Formulas from which the search starts. The result's notes tell of any that was left out.
     shape : str, Shape or a list of them, optional
@@ -153,7 +156,7 @@ def fit(
     if options.way == "published":
         proposer = _published(algorithm, operators, options, max_time, random_state)
     elif options.way == "template":
-        parsed = Template(template, data.names, options.rules.operators, bounds)
+        parsed = Template(template, data.names, options.rules.operators, bounds, start)
         proposer = TemplateProposer(parsed, data, declared(data, shape, units, lenient=True), options.seed, deadline)
     else:
         earlier = _earlier_results(warm_start, checkpoint, options)

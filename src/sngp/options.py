@@ -97,8 +97,9 @@ def check_own(operators: Iterable[Operator], data: Dataset) -> None:
 
 
 def _way(given: Mapping[str, Any]) -> str:
-    if given["template"] is None and given["bounds"] is not None:
-        raise ValueError("bounds is for the constants of a template, and there is none")
+    for name in ("bounds", "start"):
+        if given["template"] is None and given[name] is not None:
+            raise ValueError(f"{name} is for the constants of a template, and there is none")
     is_hybrid = isinstance(given["algorithm"], str) and given["algorithm"].lower() == "hybrid"
     way = "published" if not is_hybrid else "search" if given["template"] is None else "template"
     refused, why = _REFUSED[way]

@@ -42,6 +42,7 @@ def fit(
     n_jobs: options.Jobs = -1,
     template: Annotated[str | None, Option(help="Fit the constants of your formula, such as 'a*x/(b + x)'.")] = None,
     bounds: Annotated[Repeated, Option("--bound", metavar="NAME=LOW..HIGH", help="For --template. Repeatable.")] = None,
+    start: Annotated[Repeated, Option(metavar="NAME=NUMBER", help="For --template: m=110. Repeatable.")] = None,
     guesses: Annotated[Repeated, Option("--guess", metavar="FORMULA", help="To start from. Repeatable.")] = None,
     shape: Annotated[Repeated, Option(metavar="SHAPE", help="Such as 'rising in x on 0..10'. Repeatable.")] = None,
     units: Annotated[Repeated, Option("--unit", metavar="COLUMN=UNIT", help="Such as v=m/s. Repeatable.")] = None,
@@ -64,6 +65,7 @@ def fit(
     unit_pairs = options.pairs("--unit", "COLUMN=UNIT", units)
     known: dict[str, Any] = {"template": template, "guesses": guesses, "shape": "; ".join(shape or ())}
     known |= {"bounds": options.bounds(bounds), "costs": options.costs(costs), "bans": options.bans(bans)}
+    known["start"] = options.start(start)
 
     named = _mentioned(template or "", *guesses or (), *shape or (), *(repr(name) for name, _ in unit_pairs))
     data = read_table(str(path), target, include=named, sigma=sigma, **options.reading(inputs, ignore, sheet, encoding))

@@ -45,6 +45,10 @@ def bounds(values: Repeated) -> dict[str, tuple[float | None, ...]]:
     return found
 
 
+def start(values: Repeated) -> dict[str, float]:
+    return {name: _number("--start", value) for name, value in pairs("--start", "NAME=NUMBER", values)}
+
+
 def bans(values: Repeated) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     for outer, inner in pairs("--ban", "OUTER=INNER", values):

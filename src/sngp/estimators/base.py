@@ -63,6 +63,7 @@ class SymbolicEstimator(BaseEstimator):
     guesses: Iterable[str | Formula] | None = None
     template: str | None = None
     bounds: Mapping[str, tuple[float | None, float | None]] | None = None
+    start: Mapping[str, float] | None = None
     shape: Any = None
     units: Mapping[str, Any] | None = None
     costs: Mapping[str, float] | None = None

@@ -13,6 +13,7 @@ from ..formula import Formula
 from ..inference.model import ParametricModel
 from ..nodes import Constant, Node, Variable
 from ..operators import Operator
+from .sites import sites
 
 _MAX_CONSTANTS, _MAX_NODES = 30, 1000
 
@@ -20,7 +21,9 @@ _MAX_CONSTANTS, _MAX_NODES = 30, 1000
 class Template:
     """Every name in the text that is no column is a constant."""
 
-    def __init__(self, text: Any, names: tuple[str, ...], operators: Iterable[Operator], bounds: Any = None) -> None:
+    def __init__(
+        self, text: Any, names: tuple[str, ...], operators: Iterable[Operator], bounds: Any = None, start: Any = None
+    ) -> None:
         if not isinstance(text, str):
             raise ValueError(f"a template must be text such as 'a*x/(b + x)', not {text!r}")
         parsed = Formula.parse(text, operators=tuple(operators))
@@ -39,18 +42,34 @@ class Template:
         self.model = ParametricModel(
             Formula(nodes, names), self.constants, self._bounds({} if bounds is None else bounds)
         )
+        #: The user's starting values, by the constants' places.
+        self.start = self._start({} if start is None else start)
+        #: The blocks that the data may place: those without a starting value.
+        self.sites = [site for site in sites(self.model) if self.start.keys().isdisjoint(site.places)]
 
     def formula(self, constants: Iterable[float]) -> Formula:
         return self.model.formula.with_constants(constants)
+
+    def _place(self, option: str, name: Any) -> int:
+        if name not in self.constants:
+            raise ValueError(f"{option} names {name!r}; the template's constants are {', '.join(self.constants)}")
+        return self.constants.index(name)
+
+    def _start(self, start: Any) -> dict[int, float]:
+        if not isinstance(start, Mapping):
+            raise ValueError(f"start must map constants to numbers, such as {{'m': 110}}, not {start!r}")
+        for name, value in start.items():
+            low, high = self.model.bounds[:, self._place("start", name)]
+            if not (isinstance(value, numbers.Real) and math.isfinite(value) and low <= value <= high):
+                raise ValueError(f"the start of {name!r} must be a finite number within its bounds, not {value!r}")
+        return {self.constants.index(name): float(value) for name, value in start.items()}
 
     def _bounds(self, bounds: Any) -> np.ndarray:
         if not isinstance(bounds, Mapping):
             raise ValueError(f"bounds must map constants to pairs, such as {{'a': (0, None)}}, not {bounds!r}")
         ends = np.tile([-math.inf, math.inf], (len(self.constants), 1))
         for name, pair in bounds.items():
-            if name not in self.constants:
-                raise ValueError(f"bounds names {name!r}; the template's constants are {', '.join(self.constants)}")
-            row = ends[self.constants.index(name)]
+            row = ends[self._place("bounds", name)]
             match pair:
                 case (None | numbers.Real() as low, None | numbers.Real() as high):
                     row[:] = row[0] if low is None else low, row[1] if high is None else high
