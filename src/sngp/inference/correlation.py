@@ -33,7 +33,7 @@ def longest_run(residuals: np.ndarray, predicted: np.ndarray, rows: Rows, column
     count, found = len(residuals), Run()
     if count < _FEWEST_ROWS:
         return found
-    least = max(_SIGNIFICANT / math.sqrt(count), _LEAST_CORRELATION)
+    least = max(math.tanh(_SIGNIFICANT / math.sqrt(count)), _LEAST_CORRELATION)
     for column in (None, *columns[:_MOST_COLUMNS]):
         order = np.argsort(rows.numbers if column is None else rows.X[:, column], kind="stable")
         ordered = residuals[order] - residuals.mean()

@@ -24,6 +24,7 @@ from .sampling import Subset
 _NOISE_ROWS = 2048
 _LEAST_LOSS = 1e-200
 _EXACT_LOG_LOSS = 1e-4
+_LARGEST_TO_RMS = 10
 _CENTRE_ROWS = 99
 #: A formula that leaves more than this share of the variance has structure left to explain, however smooth that is.
 #: Down to it, rows whose residuals run together count as at least _STRUCTURE_ROWS, and past it as _FEWEST_ROWS.
@@ -134,7 +135,8 @@ class Likelihood:
     @cached_property
     def exact_loss(self) -> float:
         """A mean loss of `rows` that is no more than the arithmetic's own error."""
-        return exact_loss(self.rows, self.data.loss)
+        loss = exact_loss(self.rows, self.data.loss)
+        return _LARGEST_TO_RMS * math.sqrt(loss) if self.data.loss.named("max") else loss
 
     @cached_property
     def dispersion(self) -> float | None:

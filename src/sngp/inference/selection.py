@@ -25,6 +25,8 @@ _MOST_RIVALS = 12
 _SAME_DEVIANCE = 1e-2
 _VALIDATION_SHARE = 0.3  # of the form's length, which only settles near ties on rows that were not fitted
 _SNAP_ERRORS = 3.0  # standard errors, beyond which a simple number is refuted
+#: Few measurements are free of systematic errors of this share. Within it, the evidence alone decides.
+_SYSTEMATIC = 3e-4
 _SNAP_CHECKS = 4
 _REGION_POINTS = 256
 #: The search meets few of the formulas that fit, so each runner-up stands for many. Where formulas are averaged, the
@@ -187,7 +189,11 @@ def _freed(candidate: Candidate, loose: Loosened, proposer: Proposer, deadline: 
         return None
     formula = at_optimum(snapping.loosened(candidate.formula, refuted)[0], candidate.likelihood, deadline)
     admitted = proposer.admitted(shortened(formula, candidate.likelihood.rows))
-    return None if admitted is None else replace(candidate, formula=admitted)
+    if admitted is None:
+        return None
+    freed = replace(candidate, formula=admitted)
+    slight = all(math.isclose(number.estimate, number.value, rel_tol=_SYSTEMATIC) for number in loose.numbers)
+    return None if slight and candidate.length < freed.length else freed
 
 
 @np.errstate(all="ignore")

@@ -9,6 +9,7 @@ import numpy as np
 
 from .._program import Program
 from ..formula import Formula
+from ..inference.evidence import SOLE_SUPPORT, Linearisation
 from ..inference.likelihood import Likelihood, exact_errors
 from ..nodes import Constant
 from .sample import Sample
@@ -26,18 +27,21 @@ _NEAR_ROUNDING = 1e4  # times the loss of y's last digits, below which the input
 _NEARER = 0.25  # of the loss at the last look
 _DECADES = 1e3  # the upper decile of |y| over the lower, from which least squares sees only the largest rows
 _FAR_OUT = 100  # y's range over that of its middle half, likewise
-_MOST_MODELS = 12  # that the noise is fitted with
+_BEST_MODELS, _OTHER_MODELS = 4, 12  # that the noise is fitted with
+_FEW, _ROWS_FOR_A_FEW = 2, 12
+_UNUSUAL = 3  # times the mean leverage
 
 
 class Audit:
     def __init__(self, search: Search) -> None:
         self.search, data = search, search.likelihood.data
         self.rows_due = search.work + data.count  # a pass over the data then costs a small share of the work so far
-        self.noise_due = search.work + _FIRST_NOISE_WORK if data.fits_noise or data.loss.robust else math.inf
+        self._follows_noise = data.fits_noise or data.loss.robust
+        self.noise_due = search.work + _FIRST_NOISE_WORK if self._follows_noise else math.inf
         #: The formulas that the noise last went best with, which other weights may have pushed off the front.
         self.references: list[Formula] = []
         self.near_rounding = self._rounding_loss() * _NEAR_ROUNDING
-        if self.noise_due < math.inf and _is_lopsided(y := search.likelihood.subset.rows.y):
+        if self._follows_noise and _is_lopsided(y := search.likelihood.subset.rows.y):
             self.references = [Formula([Constant(float(np.median(y)), True)], data.names)]
             self._follow_noise()
 
@@ -61,16 +65,40 @@ class Audit:
         exact = min((entry for entry in search.front.values() if entry.loss <= floor), key=search.score)
         if self._doubts_rows or (search.likelihood.noise.rounding and search.ranked()[0].loss > floor):
             return False
+        if self._follows_noise and len(self._supports(search.formula(exact), search.likelihood)):
+            self._follow_noise()
+            if self._doubts_rows or search.exact_cost == math.inf:
+                return False
         return not search.likelihood.subset.partial or self._holds_everywhere(exact, is_exact=True)
 
     def likeliest_noise(self) -> Likelihood:
+        """A term that serves only a row or two hides that they are outliers, so the front is tried without them too."""
         search = self.search
-        ranked = search.ranked()
-        # The best few, and the rest spread over all costs: under wrong weights the law may be far from the best.
-        rest = sorted(ranked[_MOST_MODELS // 3 :], key=lambda entry: entry.cost)
-        chosen = [*ranked[: _MOST_MODELS // 3], *rest[:: 1 + len(rest) // _MOST_MODELS]]
-        formulas = [*self.references, *map(search.formula, chosen)]
-        return search.likelihood.with_noise_of(formulas) if formulas else search.likelihood
+        if not (self._follows_noise and (formulas := [*self.references, *_spread_over_front(search)])):
+            return search.likelihood
+        likelihood = search.likelihood.with_noise_of(formulas)
+        if (reference := likelihood.noise.reference) is None or not len(rows := self._supports(reference, likelihood)):
+            return likelihood
+        trial = replace(search)
+        trial.move_to(
+            likelihood, search.problem.sample.reweighted(likelihood).without(rows, likelihood), [reference.nodes]
+        )
+        if shorter := [formula for formula in _spread_over_front(trial) if formula.size < reference.size]:
+            other = search.likelihood.with_noise_of(shorter)
+            kept = other.rows.numbers
+            if not np.isin(rows, kept).any() and len(kept) >= len(likelihood.rows.y) - _FEW:
+                return other
+        return likelihood
+
+    @staticmethod
+    def _supports(formula: Formula, likelihood: Likelihood) -> np.ndarray:
+        """The numbers of the row or two that a constant rests on."""
+        if not formula.constants or len(likelihood.rows.y) < _ROWS_FOR_A_FEW:
+            return np.empty(0, int)
+        leverage = Linearisation(formula, likelihood).leverage
+        rows = leverage > (SOLE_SUPPORT if leverage.max() > SOLE_SUPPORT else SOLE_SUPPORT / _FEW)
+        is_usual = leverage.max() < _UNUSUAL * leverage.mean()
+        return likelihood.rows.numbers[rows & (rows.sum() <= _FEW and not is_usual)]
 
     @property
     def _doubts_rows(self) -> bool:
@@ -122,6 +150,13 @@ class Audit:
         likelihood = replace(likelihood, subset=subset)
         search.move_to(likelihood, Sample(likelihood, rng))
         return False
+
+
+def _spread_over_front(search: Search) -> list[Formula]:
+    """The best few, and some of every cost: under wrong weights the law may be far from the best."""
+    ranked = search.ranked()
+    rest = sorted(ranked[_BEST_MODELS:], key=lambda entry: entry.cost)
+    return list(map(search.formula, [*ranked[:_BEST_MODELS], *rest[:: 1 + len(rest) // _OTHER_MODELS]]))
 
 
 def _is_lopsided(y: np.ndarray) -> bool:

@@ -65,8 +65,9 @@ class SearchProposer(Proposer):
             yield from (self._proposal(entry.model, 0.0) for entry in self._linear_models(ranked[0]))
         yield from map(self._polished, _spread_out(sorted(ranked[_CONTENDERS:], key=lambda entry: entry.cost)))
         yield from map(self._polished, _affordable_runners_up(search))
-        if self.rules.constraints or not ranked:  # the last resort
-            yield Proposal(Formula([Constant(search.problem.sample.centre, True)], self.likelihood.data.names))
+        yield Proposal(
+            Formula([Constant(search.problem.sample.centre, True)], self.likelihood.data.names), fitted=False
+        )
 
     def admitted(self, formula: Formula) -> Formula | None:
         if (nodes := self.rules.amended(formula.nodes)) is None:

@@ -44,21 +44,26 @@ class Sample:
         #: What a unit of cost must gain, in deviance a row, for the search to keep it: its quick stand-in for the
         #: evidence. With very few rows, the choice among so many formulas fits the noise too.
         self.parsimony = max(0.55 * math.log(self.rows), 3, 4.8 - self.rows / 20) / self.rows + 0.0003
-        self._weigh(likelihood, True)
+        self._weigh(likelihood, likelihood.noise.weights(X, y), True)
 
     def reweighted(self, likelihood: Likelihood, rounding_is_exact: bool = True) -> Sample:
         """The same rows under another noise."""
         other = copy.copy(self)
-        other._weigh(likelihood, rounding_is_exact)
+        other._weigh(likelihood, likelihood.noise.weights(*likelihood.subset.rows[:2]), rounding_is_exact)
+        return other
+
+    def without(self, numbers: np.ndarray, likelihood: Likelihood) -> Sample:
+        """With no weight on the rows that have these numbers in the user's table."""
+        other = copy.copy(self)
+        other._weigh(likelihood, self.noise_weights * ~np.isin(likelihood.subset.rows.numbers, numbers), False)
         return other
 
     @np.errstate(over="ignore")  # weights that overflow give an infinite loss, and so are never chosen
-    def _weigh(self, likelihood: Likelihood, rounding_is_exact: bool) -> None:
+    def _weigh(self, likelihood: Likelihood, noise_weights: np.ndarray, rounding_is_exact: bool) -> None:
         """Two sets of weights: the noise model's; and even ones, under which a few large values of y do not hold all
         the loss, whatever the noise."""
         rows = likelihood.subset.rows
-        #: The noise model's.
-        self.noise_weights = likelihood.noise.weights(rows.X, rows.y)
+        self.noise_weights = noise_weights
         weighted, counted, size = rows.weighted(self.noise_weights), self.noise_weights > 0, abs(rows.y)
         even = rows.sqrt_weights * counted
         if not (self.loss.dispersion or self.loss.named("relative")):

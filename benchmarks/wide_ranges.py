@@ -1,0 +1,115 @@
+"""Laws whose inputs span decades and both signs, as they are measured and stored.
+
+    python benchmarks/wide_ranges.py srsd.csv --data float32 --seconds 2
+
+The file has the columns name, formula, variables, low, high, sampling (log, uniform or int) and signs (pos, neg or
+both). Each law gets 1,000 rows, and is judged on 2,000 fresh ones.
+"""
+
+import argparse
+import csv
+import time
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import judge
+import methods
+import numpy as np
+import sympy
+
+ROWS, FRESH_ROWS = 1000, 2000
+SINGLE = np.finfo(np.float32)
+
+
+class Verdict(NamedTuple):
+    """A formula recovers a law of size s with at most factor·s + extra nodes, and this share of rows within the error."""
+
+    factor: int
+    extra: int
+    share: float
+    relative_error: float
+
+
+VERDICTS = {
+    "exact": Verdict(2, 5, 0.99, 1e-6),
+    "float32": Verdict(1, 4, 0.99, 1e-5),
+    "noisy": Verdict(1, 4, 0.95, 0.01),
+}
+
+
+class Problem(NamedTuple):
+    name: str
+    law: sympy.Expr
+    X: np.ndarray
+    y: np.ndarray
+    fresh_X: np.ndarray
+    fresh_y: np.ndarray
+    #: The columns that the law has; any others are idle.
+    width: int
+
+
+def column(rng: np.random.Generator, low: str, high: str, sampling: str, signs: str, count: int) -> np.ndarray:
+    ends = float(low), float(high)
+    if sampling == "log":
+        values = np.exp(rng.uniform(*np.log(ends), count))
+    else:
+        values = rng.integers(*map(int, ends), count, endpoint=True) if sampling == "int" else rng.uniform(*ends, count)
+    return values * rng.choice({"pos": [1.0], "neg": [-1.0], "both": [1.0, -1.0]}[signs], count)
+
+
+def problems(path: Path, data: str, seed: int) -> Iterator[Problem]:
+    for row in csv.DictReader(path.read_text().splitlines()):
+        rng, count = np.random.default_rng([seed, zlib.crc32(row["name"].encode())]), ROWS + FRESH_ROWS
+        law = judge.read(row["formula"], row["variables"].split())
+        columns = list(zip(*(row[key].split() for key in ("low", "high", "sampling", "signs")), strict=True))
+        X = np.empty((0, len(columns)))
+        while len(X) < count:
+            drawn = np.column_stack([column(rng, *one, count) for one in columns])
+            sizes = np.abs(judge.compiled(law, drawn)())
+            X = np.vstack([X, drawn[(SINGLE.tiny <= sizes) & (sizes <= SINGLE.max)]])[:count]
+        y = judge.compiled(law, X)()
+        if data == "float32":
+            idle = rng.integers(1, 4)
+            X = np.hstack([X, 10 ** (rng.uniform(-30, 30, idle) + rng.uniform(-1, 1, (count, idle)))])
+        seen_X, seen_y = X[:ROWS], y[:ROWS] * (1 + (data == "noisy") * 0.01 * rng.standard_normal(ROWS))
+        if data == "float32":
+            seen_X, seen_y = (part.astype(np.float32).astype(float) for part in (seen_X, seen_y))
+        yield Problem(row["name"], law, seen_X, seen_y, X[ROWS:], y[ROWS:], len(columns))
+
+
+def recovered(text: str, problem: Problem, verdict: Verdict) -> bool:
+    found = judge.read(text, ())
+    if judge.size(found) > verdict.factor * judge.size(problem.law) + verdict.extra or found.has(sympy.zoo, sympy.nan):
+        return False
+    if any(int(symbol.name[1:]) >= problem.width for symbol in found.free_symbols):
+        return False
+    errors = np.abs(judge.compiled(found, problem.fresh_X)() / problem.fresh_y - 1)
+    return bool(np.mean(errors <= verdict.relative_error) >= verdict.share)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("laws", type=Path)
+    parser.add_argument("--data", choices=VERDICTS, default="exact")
+    parser.add_argument("--method", choices=methods.METHODS, default="sngp")
+    parser.add_argument("--seconds", type=float, default=2.0)
+    parser.add_argument("--seed", type=int, default=0)
+    args = parser.parse_args()
+    verdicts, seconds = [], []
+    for problem in problems(args.laws, args.data, args.seed):
+        started = time.perf_counter()
+        text = methods.run(args.method, problem.X, problem.y, args.seconds, args.seed)
+        seconds.append(time.perf_counter() - started)
+        verdicts.append(recovered(text, problem, VERDICTS[args.data]))
+        if not verdicts[-1]:
+            print(f"missed {problem.name} after {seconds[-1]:.2f} s: {text[:150]}\n    for {problem.law}", flush=True)
+    print(
+        f"{args.laws.stem}, {args.data}, {args.method}, {args.seconds:g} s: {sum(verdicts)} of {len(verdicts)}; "
+        f"median {np.median(seconds):.3f} s, longest {max(seconds):.3f} s"
+    )
+
+
+if __name__ == "__main__":
+    main()
