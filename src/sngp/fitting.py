@@ -157,12 +157,12 @@ def fit(
         proposer = _published(algorithm, operators, options, max_time, random_state)
     elif options.way == "template":
         parsed = Template(template, data.names, options.rules.operators, bounds, start)
-        proposer = TemplateProposer(parsed, data, declared(data, shape, units, lenient=True), options.seed, deadline)
+        proposer = TemplateProposer(parsed, data, declared(data, given, lenient=True), options.seed, deadline)
     else:
         earlier = _earlier_results(warm_start, checkpoint, options)
         seed = options.seed + sum(result.evaluations for result in earlier)  # so no round is repeated
         known = [renamed(entry.formula, data.names, "the earlier result") for one in earlier for entry in one.front]
-        rules = options.rules._replace(constraints=declared(data, shape, units))
+        rules = options.rules._replace(constraints=declared(data, given))
         run = Run(data, seed, rules, known, guesses, started, deadline, options.budget)
         proposer = run.propose(n_jobs, callback, None if checkpoint is None else concluded)
         if proposer.stop_reason == "interrupted":

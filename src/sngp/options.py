@@ -19,16 +19,12 @@ from .operators import Operator
 from .search.hybrid import DEFAULT_EVALS
 from .search.rules import Rules
 
-_SEARCH_ONLY = ("max_size", "guesses", "costs", "bans", "validation", "warm_start", "checkpoint")
-#: For each way to fit: the options that it refuses, and why.
-_REFUSED = {
-    "search": ((), ""),
-    "template": (_SEARCH_ONLY, "a template does not take it"),
-    "published": (
-        ("max_evals", "loss", "sigma", *_SEARCH_ONLY, "template", "shape", "units", "tolerance"),
-        "the published algorithms do not take it",
-    ),
-}
+_NOT_FOR_TEMPLATES = ("max_size", "guesses", "costs", "bans", "validation", "warm_start", "checkpoint")
+#: The published algorithms take or ignore these, and refuse all others.
+_FOR_PUBLISHED = (
+    *("X", "y", "algorithm", "operators", "max_time", "sample_weight", "names", "random_state"),
+    *("holdout", "holdout_from", "n_jobs", "callback"),
+)
 
 
 @dataclass(frozen=True)
@@ -102,10 +98,11 @@ def _way(given: Mapping[str, Any]) -> str:
             raise ValueError(f"{name} is for the constants of a template, and there is none")
     is_hybrid = isinstance(given["algorithm"], str) and given["algorithm"].lower() == "hybrid"
     way = "published" if not is_hybrid else "search" if given["template"] is None else "template"
-    refused, why = _REFUSED[way]
-    for name in refused:
-        if given[name] is not None:
-            raise ValueError(f"{name} is an option of the default search; {why}")
+    for name in (name for name, value in given.items() if value is not None):
+        if way == "published" and name not in _FOR_PUBLISHED:
+            raise ValueError(f"{name} is an option of the default search; the published algorithms do not take it")
+        if way == "template" and name in _NOT_FOR_TEMPLATES:
+            raise ValueError(f"{name} is an option of the default search; a template does not take it")
     return way
 
 

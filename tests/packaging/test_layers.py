@@ -8,7 +8,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 SOURCES = [path for path in (ROOT / "src" / "sngp").rglob("*") if path.suffix in (".py", ".pyx", ".pxd")]
-DIAGRAM = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8").split("```")[1]
+DIAGRAM = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8").split("```text")[1].split("```")[0]
 LAYERS = [line.split("   ")[0].replace("/", "").split() for line in DIAGRAM.strip().splitlines()]
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -24,8 +24,9 @@ from .units import Units
 _Kind = TypeVar("_Kind")
 
 
-def declared(data: Dataset, shape: Any, units: Any, lenient: bool = False) -> tuple[Constraint, ...]:
-    """The constraints of a user's options."""
+def declared(data: Dataset, options: Mapping[str, Any], lenient: bool = False) -> tuple[Constraint, ...]:
+    """The constraints among the keywords of `sngp.fit`."""
+    shape, units = options["shape"], options["units"]
     found: list[Constraint] = []
     if shape is not None and (constraint := ShapeConstraint(shape, data, lenient)).regions:
         found.append(constraint)

@@ -72,7 +72,7 @@ def conclude(
             for (one, _), weight in zip(rivals, weights, strict=True)
         ),
         "next_measurement": _next_measurement([one for one, _ in rivals], weights, uncertainty),
-        "noise": tuple(_noise_found(pick, run, outliers)) if proposer.assessed else (),
+        "noise": _noise_found(pick, run, outliers) if data.fits_noise else (),
         "outliers": tuple(outliers),
         "holdout": checks.holdout and _held_out(pick, checks.holdout),
         "noise_model": likelihood.noise if reweighted else Noise(),
@@ -133,18 +133,9 @@ def _next_measurement(
     return tuple((names[column], value) for column, value in zip(columns, best, strict=True))
 
 
-def _noise_found(pick: Candidate, run: Run, outliers: Sequence[int]) -> Iterator[str]:
-    likelihood, noise = pick.likelihood, pick.likelihood.noise
-    if not likelihood.data.fits_noise:
-        return
-    if pick.is_exact:
-        yield "rounding"
-    else:
-        yield "constant" if noise.floor == math.inf else "proportional"
-        found = {"heavy tails": noise.tails < math.inf, "correlated": run.length > 1}
-        yield from (kind for kind, holds in found.items() if holds)
-    if outliers:
-        yield "outliers"
+def _noise_found(pick: Candidate, run: Run, outliers: Sequence[int]) -> tuple[str, ...]:
+    kinds = ["rounding"] if pick.is_exact else pick.likelihood.noise.kinds
+    return (*kinds, *["correlated"] * (run.length > 1), *["outliers"] * bool(outliers))
 
 
 def _held_out(pick: Candidate, rows: Dataset) -> Holdout:

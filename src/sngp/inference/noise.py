@@ -37,6 +37,11 @@ class Noise:
     #: Whether the fit weighs the rows by it. If that would gain little, it only shapes the errors and intervals.
     weighs: bool = False
 
+    @property
+    def kinds(self) -> list[str]:
+        """Its parts, in words."""
+        return ["constant" if self.floor == math.inf else "proportional", *["heavy tails"] * (self.tails < math.inf)]
+
     @np.errstate(all="ignore")
     def weights(self, X: np.ndarray, y: np.ndarray, tails: bool = True, outliers: bool = True) -> np.ndarray:
         """What each row's squared error counts for in the fit. The flags leave a part of the model out."""
