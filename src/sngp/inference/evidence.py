@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,19 +10,23 @@ from functools import cached_property
 import numpy as np
 
 from .._program import Program
-from ..formula import Formula
+from ..formula import Formula, graph
 from .likelihood import Fit, Likelihood, exact_errors
 from .model import ParametricModel, units_of
 from .optimiser import RANK_TOLERANCE, triangle_of
-from .prior import form_length
+from .prior import form_length, regression_length
 from .rounding import ROUNDED_LOSS
 
-_RANGE = 3.0  # a constant might have been anything within so many times its size
+_RANGE = 1.3  # the deviation of a constant's prior, in units of its size
 #: On very many rows every detail is significant. To be worth writing, a node must also gain this share of the loss.
 RELEVANCE = 3e-4
 #: A row with more leverage than this has a constant to itself.
 SOLE_SUPPORT = 0.95
-_SOLE_SUPPORT_LENGTH = 8.0
+_SOLE_SUPPORT_LENGTH = 30.0
+#: A formula that leaves less than this share of the variance is likely a law, which may well be wild outside its rows.
+#: Its proposer's penalty then falls, down to _LEAST_PENALTY of itself.
+_LAWLIKE, _LEAST_PENALTY = 0.03, 0.15
+_SLOPE_VARIANCES = np.geomspace(2, 1e6, 30)  # that a regression's slopes may share, in squared standard errors
 _MOST_LEVERAGE = 1 - 1e-4
 _LOOSE = 0.01  # of a direction in which the constants can move without changing any row
 
@@ -93,21 +98,50 @@ class Candidate:
         return Linearisation(self.formula, self.likelihood)
 
     @cached_property
-    def form_length(self) -> float:
-        """With the penalties, which are no part of the likelihood."""
-        penalties = RELEVANCE * self.formula.size + self.penalty
-        return form_length(self.formula, self.costs) + penalties * self.likelihood.information
-
-    @cached_property
     def least_length(self) -> float:
         """A bound from below that needs no derivatives."""
-        return self.likelihood.deviance(self.mean_loss) + self.form_length
+        return self.likelihood.deviance(self.mean_loss) + min(self._form_lengths) + self._penalties
 
     @cached_property
     def length(self) -> float:
         if not self.formula.constants:
             return self.least_length
-        return self.least_length + self._constants_length() + self._leave_one_out_length()
+        general, as_regression = self._form_lengths
+        length = self.likelihood.deviance(self.mean_loss) + general + self._constants_length()
+        if as_regression < math.inf:
+            length = min(length, as_regression + self._regression_length())
+        return length + self._penalties + self._leave_one_out_length()
+
+    @cached_property
+    def _form_lengths(self) -> tuple[float, float]:
+        as_regression = regression_length(self.formula) if self.likelihood.data.loss.is_squared else math.inf
+        return form_length(self.formula, self.costs), as_regression
+
+    @cached_property
+    def _penalties(self) -> float:
+        """They are no part of the likelihood."""
+        share = 1.0 if self.likelihood.data.loss.dispersion else _LEAST_PENALTY + (1 - self.fit.r2) / _LAWLIKE
+        return (RELEVANCE * self.formula.size + min(1.0, share) * self.penalty) * self.likelihood.information
+
+    @np.errstate(all="ignore")
+    def _regression_length(self) -> float:
+        """The residuals and the constants, if all standardised slopes come from one prior. Many weak columns then
+        cost little together, and an idle one beside strong ones costs as much as those."""
+        likelihood, residuals = self.likelihood, self.linearisation.residuals
+        X, y, weights, *_ = likelihood.rows
+        table = np.column_stack([X[:, graph.columns(self.formula.nodes)], y])
+        means = np.average(table, axis=0, weights=(weights / weights.max()) ** 2)
+        table = (table - means) * weights[:, None]
+        directions, sizes, _ = np.linalg.svd(
+            np.nan_to_num(table[:, :-1] / np.linalg.norm(table[:, :-1], axis=0)), False
+        )
+        precisions = 1 + np.outer(_SLOPE_VARIANCES, sizes**2)
+        growths = 1 + (1 / precisions) @ (table[:, -1] @ directions) ** 2 / (residuals @ residuals)
+        intercept = np.log1p(
+            likelihood.count * (_RANGE * means[-1]) ** 2 * (weights @ weights) / (residuals @ residuals)
+        )
+        lengths = [likelihood.deviance(self.mean_loss * growth) for growth in growths] + np.log(precisions).sum(axis=1)
+        return float(np.nan_to_num(lengths.min() + intercept, nan=np.inf))
 
     @np.errstate(all="ignore")
     def _constants_length(self) -> float:

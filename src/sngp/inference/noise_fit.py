@@ -28,6 +28,7 @@ EXACT, DOUBLE = 1e-11, 4e-15
 
 # What each part of the model must gain, so that plain noise is taken for another in about one table of a hundred.
 _FLOOR_LENGTH, _TAILS_LENGTH = 9.0, 9.0
+_DECADES = 30  # a y whose largest size is so many times its least is as likely to have proportional noise as not
 _OUTLIER_LENGTH = 10.0  # beside its value and its place; an outlier then lies some six deviations out
 _OUTLIER_SHARE, _ROBUST_OUTLIER_SHARE = 0.15, 0.2  # the most; more are a part of the law
 _TIED_SHARE = 1 / 3  # if so many rows have one y, a constant meets them exactly, and the others are no outliers
@@ -37,6 +38,7 @@ _LEAST_FLOOR = 1e-60  # of the largest |y|, so that squared weights stay in rang
 _BELOW_ALL = 3  # the lowest floor is this factor under its quantile
 _ZERO_WEIGHT = 4  # a low floor would win by the zeros of y alone, so it lies above so many other rows for each
 _SCREENING_ROWS = 400
+_FEW_ROWS, _SHORTEST = 50, 8
 _MISFIT_CORRELATION = 0.5  # residuals that run together more than this are misfit: no tails, and no outliers
 _MISFIT_SCALE = 0.1  # nor is a relative misfit above this any reason to give up the fit of the large values
 #: Weights make a right formula's constants more exact, and a rough formula's squared error larger. So they must gain
@@ -57,6 +59,10 @@ class _Option(NamedTuple):
 def fit_noise(formulas: Sequence[Formula], rows: Rows, digits: Digits | None, least_gain: float = 0.0) -> Noise:
     """`digits` are y's. The rows are weighed only if that gains `least_gain` in deviance a row, at the least."""
     rows = rows._replace(sqrt_weights=np.ones(len(rows.y)))
+    if len(rows.y) <= _FEW_ROWS and _spans_decades(rows.y):  # least squares has fitted the largest few rows alone
+        relative = Noise(floor=float(np.abs(rows.y).min()), weighs=True)
+        shortest = sorted(formulas, key=lambda formula: formula.size)[:_SHORTEST]
+        formulas = [*formulas, *(_refitted(replace(relative, reference=formula), rows) for formula in shortest)]
     best, plain = _likeliest(formulas, rows.take(slice(_SCREENING_ROWS)), _COARSE_FLOORS, _OUTLIER_SHARE)
     if best.noise.reference is None:
         return best.noise
@@ -87,6 +93,10 @@ def fit_outliers(formulas: Sequence[Formula], rows: Rows) -> Noise:
     """Under a robust loss, a few wild rows would still hold most of the loss, and reward a spike for each."""
     noise = _likeliest(formulas, rows, np.empty(0), _ROBUST_OUTLIER_SHARE)[0].noise
     return replace(noise, tails=math.inf, weighs=noise.cutoff < math.inf)
+
+
+def _spans_decades(y: np.ndarray) -> bool:
+    return bool(y.min() * y.max() > 0 and np.abs(y).max() > _DECADES * np.abs(y).min())
 
 
 def _is_plain(noise: Noise) -> bool:
@@ -151,7 +161,7 @@ def _lengths(
     lengths = spare * np.log(variances) + constants * np.log(count * np.maximum(spread, variances))
     lengths[:, 1:] += each.cumsum()
     if floor < math.inf:
-        lengths += _FLOOR_LENGTH + 2 * np.log(np.hypot(floor, y)).sum()
+        lengths += _FLOOR_LENGTH * (not _spans_decades(y)) + 2 * np.log(np.hypot(floor, y)).sum()
     usable = (spare >= np.maximum(_SPARE_ROWS, 2 * outliers)) & np.isfinite(squares[:, -1:]) & np.isfinite(lengths)
     return np.where(usable, lengths, np.inf)
 
@@ -175,15 +185,12 @@ def _described(
         noise = replace(
             noise, cutoff=math.sqrt(abs(outside[0])) * math.sqrt(max(abs(inside[-1]), EXACT * abs(outside[0])))
         )
-    best = _Option(length, replace(noise, scale=scale))
     if not (misfit or tied) and scale > _NEAR_ROUNDING * EXACT * stabilised(rows.y, noise.floor).std():
-        for tails in _TAILS:
-            scale, deviance = student_fit(inside, tails)
-            heavy = _Option(
-                length + len(inside) * (deviance - normal) + _TAILS_LENGTH, replace(noise, scale=scale, tails=tails)
-            )
-            best = min(best, heavy, key=lambda option: option.length)
-    return best
+        gain = len(inside) * (normal - min(student_fit(inside, tails)[1] for tails in _TAILS)) - _TAILS_LENGTH
+        if gain > 0:  # the outliers are then the ends of those tails, and tell how heavy they are
+            tails = min(_TAILS, key=lambda tails: student_fit(residuals, tails)[1])
+            return _Option(length - gain, replace(noise, scale=student_fit(residuals, tails)[0], tails=tails))
+    return _Option(length, replace(noise, scale=scale))
 
 
 def _rounding(formulas: Sequence[Formula], noise: Noise, rows: Rows, digits: Digits) -> Noise | None:

@@ -4,70 +4,102 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
+from typing import NamedTuple
 
 from ..formula import Formula
-from ..formula.graph import builtin
 from ..nodes import Apply, Constant, Node, Variable
 
-_OPERATOR = 2.6  # times its cost
-#: A measured law has a coefficient on each term and inside each function, so that place is paid for in any case. A 1
-#: there then gains only what the constant's value would have taken.
-_COEFFICIENT = 2.0
-_LEAF = 0.8  # a column or a number, before it is said which
-_SHORT, _SHORT_DISCOUNT = 8.0, 0.6  # a line or a power law is about as likely as a constant: so much length costs less
-_LINEAR_TERM = 1.0  # for all of a term k*x but its column and its constant: it is what anybody tries first
-_FREE_EXPONENT = 2.0
-_HIGH_POWER, _HIGHEST_USUAL = 5.0, 4  # for an exponent above this
-_POWER_OF_SUM = 3.0  # beyond the square
+# These were set on the benchmarks' noisy laws, tables and pure noise, with other seeds than those reported.
+_OPERATOR = 2.9  # times its cost. A product with a number has none: it is a coefficient
+_LEAF = 1.0  # a column or a number, before it is said which
+#: A measured law has a coefficient on each term and inside each function. This is for one that is a simple number, such
+#: as 1, which at a loose fit is mostly chance.
+_SIMPLE_COEFFICIENT = 2.5
+_DEPENDENCE, _DEPENDENCE_WIDTH = 1.0, 1.5  # for any formula that has a column; and times the log of the table's width
+_SHORT, _SHORT_DISCOUNT = 8.0, 0.27  # a line or a power law is about as likely as a constant: so much length costs less
+_REGRESSION = -0.5  # all of a linear regression but its columns: it is what anybody tries first, even before a constant
+_SQUARE = 0.35  # the share of an operator's length that a square or a square root takes, as common as they are
+_OTHER_POWER = 1.5  # for any other fixed exponent
+_HIGH_POWER, _HIGHEST_USUAL = 5.0, 4  # on top, for an exponent above this
+_POWER_OF_SUM = 2.0  # beyond the square
+_VARIABLE_EXPONENT = 6.0
 _PI = 3.0
-_NESTED = 3.0  # a function inside another
+_FUNCTION = 1.6  # that is not algebraic
+_WAVE = 1.5  # on top of that, since a wave can follow any few rows
+_NESTED = 8.0  # a function inside another
 _WAVE_IN_WAVE = 6.0  # on top of that; also for a wave's power beyond the square
+
 _WAVES = frozenset(("sin", "cos", "tan"))
 _SUMS = frozenset(("add", "sub"))
 _POWERS = frozenset(("pow", "powi", "cube"))
-_ALGEBRAIC = frozenset(("add", "sub", "mul", "div", "pdiv", "neg", "square", "sqrt", "cbrt", "abs", *_POWERS))
+_ALGEBRAIC = frozenset(("mul", "div", "pdiv", "neg", "square", "sqrt", "cbrt", "abs", *_SUMS, *_POWERS))
+
+
+class _Subtree(NamedTuple):
+    length: float
+    #: The functions in it.
+    functions: frozenset[str] = frozenset()
+    #: Each use of a column.
+    columns: tuple[int, ...] = ()
+    #: Its places for a coefficient, less the free constants that fill them.
+    coefficients: int = 0
 
 
 def form_length(formula: Formula, costs: Mapping[str, float] | None = None) -> float:
     """`costs` are the user's for the operators. What a free constant's value takes is counted with the evidence."""
-    nodes = formula.nodes
-    lengths: list[float] = []
-    inside: list[frozenset[str]] = []  # the functions in each subtree
-    uses: list[Counter[int]] = []
+    nodes, subtrees = formula.nodes, list[_Subtree]()
     for node in nodes:
-        if not isinstance(node, Apply):
-            lengths.append(_LEAF + (_number_length(node) if isinstance(node, Constant) else 0))
-            inside.append(frozenset())
-            uses.append(Counter([node.column] if isinstance(node, Variable) else []))
-            continue
-        name, below = node.operator.name, frozenset().union(*(inside[i] for i in node.operands))
-        length = _operator_length(node, nodes, below, costs or {}) + sum([lengths[i] for i in node.operands])
-        lengths.append(length)
-        inside.append(below if name in _ALGEBRAIC else below | {name})
-        uses.append(sum((uses[i] for i in node.operands), Counter()))
-    length = lengths[-1] - (_OPERATOR + _COEFFICIENT + 2 * _LEAF - _LINEAR_TERM) * max(_linear_terms(nodes) - 1, 0)
-    return length - _SHORT_DISCOUNT * min(length, _SHORT) + _columns_length(uses[-1], len(formula.names))
+        if isinstance(node, Apply):
+            subtrees.append(_applied(node, nodes, [subtrees[i] for i in node.operands], costs or {}))
+        elif isinstance(node, Variable):
+            subtrees.append(_Subtree(_LEAF, columns=(node.column,)))
+        else:
+            subtrees.append(_Subtree(_LEAF + _number_length(node), coefficients=-node.free))
+    length, _, columns, coefficients = subtrees[-1]
+    length -= _SHORT_DISCOUNT * min(length, _SHORT)
+    if columns:
+        length += _DEPENDENCE + _DEPENDENCE_WIDTH * math.log(len(formula.names))
+    return (
+        length + _SIMPLE_COEFFICIENT * max(1 + coefficients, 0) + _columns_length(Counter(columns), len(formula.names))
+    )
 
 
-def _operator_length(node: Apply, nodes: tuple[Node, ...], below: frozenset[str], costs: Mapping[str, float]) -> float:
-    """`below` holds the functions in its operands."""
+def regression_length(formula: Formula) -> float:
+    """The same for the family of linear regressions on several columns; infinite for a formula that is none."""
+    count = len(formula.variables)
+    if count < 2 or len(formula.constants) != count + 1 or not _is_linear(formula.nodes):
+        return math.inf
+    width = len(formula.names)  # few of many columns are a search's choice, as in any other formula
+    return _REGRESSION + 2 * math.log(math.comb(width, count)) + 2 * math.log(width / count)
+
+
+def _applied(node: Apply, nodes: Sequence[Node], operands: list[_Subtree], costs: Mapping[str, float]) -> _Subtree:
     name, first, last = node.operator.name, nodes[node.operands[0]], nodes[node.operands[-1]]
+    functions = frozenset().union(*(operand.functions for operand in operands))
+    coefficients = sum([operand.coefficients for operand in operands])
     length = _OPERATOR * costs.get(name, node.operator.cost)
     if name not in _ALGEBRAIC:
-        return length + _COEFFICIENT + _NESTED * bool(below) + _WAVE_IN_WAVE * (name in _WAVES and bool(_WAVES & below))
-    if name in _SUMS:
-        return length + _COEFFICIENT * (not isinstance(first, Constant) and not isinstance(last, Constant))
-    if name in _POWERS:
-        length += _FREE_EXPONENT * _is_free(last) + _HIGH_POWER * (
-            isinstance(last, Constant) and last.value > _HIGHEST_USUAL
-        )
-        return length + _WAVE_IN_WAVE * _is_among(first, _WAVES) + _POWER_OF_SUM * _is_among(first, _SUMS)
-    is_coefficient = name == "neg" or (
-        name in ("mul", "div") and isinstance(first if name == "mul" else last, Constant)
-    )
-    return max(length - _OPERATOR, 0) + _LEAF * (name == "neg") if is_coefficient else length
+        length += _FUNCTION + _NESTED * bool(functions)
+        if name in _WAVES:
+            length += _WAVE + _WAVE_IN_WAVE * bool(_WAVES & functions)
+        functions, coefficients = functions | {name}, coefficients + node.operator.scaled
+    elif name in _SUMS:
+        coefficients += 1
+    elif name in _POWERS:
+        length += _WAVE_IN_WAVE * _is_among(first, _WAVES) + _POWER_OF_SUM * _is_among(first, _SUMS)
+        if isinstance(last, Constant):
+            length += _OTHER_POWER * (not last.free) + _HIGH_POWER * (abs(last.value) > _HIGHEST_USUAL)
+            coefficients += last.free  # an exponent fills no such place
+        else:
+            length += _VARIABLE_EXPONENT if operands[-1].columns and name != "cube" else _OTHER_POWER
+    elif name in ("square", "sqrt"):
+        length *= _SQUARE
+    elif name == "neg" or (name in ("mul", "div") and isinstance(first if name == "mul" else last, Constant)):
+        length = max(length - _OPERATOR, 0) + _LEAF * (name == "neg")
+    columns = tuple(column for operand in operands for column in operand.columns)
+    return _Subtree(length + sum([operand.length for operand in operands]), functions, columns, coefficients)
 
 
 def _columns_length(uses: Counter[int], width: int) -> float:
@@ -86,22 +118,19 @@ def _number_length(number: Constant) -> float:
     return 2 * math.log(max(abs(fraction.numerator), 1) * fraction.denominator)
 
 
-def _is_free(node: Node) -> bool:
-    return isinstance(node, Constant) and node.free
-
-
 def _is_among(node: Node, names: frozenset[str]) -> bool:
     return isinstance(node, Apply) and node.operator.name in names
 
 
-def _linear_terms(nodes: tuple[Node, ...]) -> int:
-    """The terms of the outermost sum that are a free constant times a column."""
-    count, waiting = 0, [nodes[-1]]
-    while waiting:
-        if isinstance(node := waiting.pop(), Apply):
-            operands = [nodes[i] for i in node.operands]
-            if builtin(node.operator) in _SUMS:
-                waiting += operands
-            elif builtin(node.operator) == "mul":
-                count += _is_free(operands[0]) and isinstance(operands[1], Variable)
-    return count
+def _is_linear(nodes: Sequence[Node]) -> bool:
+    """Whether the formula is a sum of columns, each times a free constant, and perhaps a number."""
+
+    def is_term(node: Node) -> bool:
+        if not isinstance(node, Apply):
+            return isinstance(node, Constant)
+        first, last = nodes[node.operands[0]], nodes[node.operands[-1]]
+        if node.operator.name in _SUMS:
+            return is_term(first) and is_term(last)
+        return node.operator.name == "mul" and isinstance(first, Constant) and first.free and isinstance(last, Variable)
+
+    return is_term(nodes[-1])

@@ -11,7 +11,7 @@ import numpy as np
 from ..formula import Formula
 from .model import ParametricModel
 
-_ROWS = 64  # that tell how a column was stored
+_ROWS, _ENDS = 48, 8  # that tell how a column was stored. The least have the most decimals, and the largest most digits
 _ALL_DIGITS = 13  # so many are as good as a double's own
 _SINGLE_BITS = 23  # one less than it has, for the arithmetic that was done in it too
 _SINGLE_DIGITS = (7, 9)  # that a single holds for sure, and that its shortest text may take
@@ -32,11 +32,12 @@ class Digits:
     @classmethod
     def of(cls, column: np.ndarray) -> Digits | None:
         """None for a column that has all the digits of a double, or too few to be rounded."""
-        values = column[:_ROWS][column[:_ROWS] != 0]
+        values = np.sort(np.abs(column[column != 0]))
+        values = np.concatenate([values[:: 1 + len(values) // _ROWS], values[:_ENDS], values[-_ENDS:]])
         with np.errstate(over="ignore"):
             single = values.astype(np.float32)
         is_single = bool((single == values).all())
-        if not len(values) or (not is_single and len(_decimal(values[0]).digits) >= _ALL_DIGITS):
+        if not len(values) or (not is_single and len(_decimal(values[-1]).digits) >= _ALL_DIGITS):
             return None
         decimals = [_decimal(value) for value in values.tolist()]
         count = max(len(decimal.digits) for decimal in decimals)

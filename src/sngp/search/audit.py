@@ -83,7 +83,9 @@ class Audit:
         trial.move_to(
             likelihood, search.problem.sample.reweighted(likelihood).without(rows, likelihood), [reference.nodes]
         )
-        if shorter := [formula for formula in _spread_over_front(trial) if formula.size < reference.size]:
+        worker = trial.problem.worker()
+        pruned = [trial.formula(worker.polish(entry.model, True)[0]) for entry in trial.ranked()[:1]]
+        if shorter := [formula for formula in (*pruned, *_spread_over_front(trial)) if formula.size < reference.size]:
             other = search.likelihood.with_noise_of(shorter)
             kept = other.rows.numbers
             if not np.isin(rows, kept).any() and len(kept) >= len(likelihood.rows.y) - _FEW:

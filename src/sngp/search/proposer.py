@@ -22,8 +22,7 @@ from .state import ArchiveEntry, Search
 
 _CONTENDERS = 4  # the likeliest picks, which are pruned as well
 _CONTENDING_COST = 20  # by which they may trail the best
-_LINEAR_LEAD = 3.0  # cost a term: the evidence asks that much less of a linear term than the search does
-_LINEAR_MODELS = 3
+_LINEAR_MARGIN = 30  # deviance
 _RUNNERS_UP = (4, 32)  # the fewest and the most that are polished
 _RUNNERS_UP_SHARE = 0.03  # of the search's own time
 _SECONDS_FOR_WORK = 2.5e-7  # on the slow machine of SECONDS_FOR_A_NODE_ROW
@@ -107,14 +106,11 @@ class SearchProposer(Proposer):
         return Proposal(formula, penalty, fitted)
 
     def _linear_models(self, best: ArchiveEntry) -> list[ArchiveEntry]:
+        """Those that the evidence might prefer, which asks far less of a linear term than the search does."""
         search, sample = self.search, self.search.problem.sample
-        path = baselines.linear_path(self.likelihood.rows, self.rules.max_size)
-
-        def score(entry: ArchiveEntry) -> float:
-            return entry.penalised_deviance + sample.parsimony * entry.cost / _LINEAR_LEAD
-
-        bar = search.score(best) + self.rules.tuning.runner_up_margin / sample.rows
-        return sorted((entry for entry in search.tuned(path) if score(entry) < bar), key=score)[:_LINEAR_MODELS]
+        path = search.tuned(baselines.linear_path(self.likelihood.rows, self.rules.max_size))
+        bar = search.score(best) + _LINEAR_MARGIN / sample.rows
+        return [entry for entry in path if entry.penalised_deviance < bar]
 
     def _region(self) -> np.ndarray | None:
         shapes, X = of_kind(self.rules.constraints, ShapeConstraint), self.likelihood.rows.X
