@@ -24,7 +24,7 @@ SINGLE = np.finfo(np.float32)
 
 
 class Verdict(NamedTuple):
-    """A formula recovers a law of size s with at most factor·s + extra nodes, and this share of rows within the error."""
+    """For a law of size s: at most factor·s + extra nodes, and this share of the rows within the error."""
 
     factor: int
     extra: int

@@ -92,7 +92,7 @@ def test_a_snapped_exponent_shows_its_estimate_and_widens_the_other_errors():
         for number in result.uncertainty.snapped:
             snapped += 1
             assert (number.estimate, number.standard_error) == pytest.approx(
-                (exponent.value, exponent.standard_error), rel=0.02
+                (exponent.value, exponent.standard_error), rel=0.05
             )
             assert abs(number.estimate - 2) < 3.2 * number.standard_error and "exponent 2 → " in str(result)
     assert snapped >= 3

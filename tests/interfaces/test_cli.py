@@ -47,6 +47,18 @@ def calls(monkeypatch):
     return seen
 
 
+def test_checks_on_other_rows(run):
+    x = np.linspace(0, 2, 100)
+    pd.DataFrame({"x": x, "y": 2 * x + 0.3 * np.sin(6 * x)}).to_csv("wavy.csv", index=False)
+    pd.DataFrame({"y": [*2 * x, None], "x": [*x, 1]}).to_csv("line.csv", index=False)
+    status, out, err = run(*FIT, "wavy.csv", "--validate", "line.csv", "--json")
+    assert status == 0 and json.loads(out)["size"] <= 5 and "line.csv: 1 rows with a missing cell" in err
+    summary = json.loads(run(*FIT, "wavy.csv", "--holdout", "0.2", "--holdout-from", "end", "--json")[1])
+    errors = sngp.Formula.parse(summary["formula"], ["x"])(x[80:]) - 2 * x[80:] - 0.3 * np.sin(6 * x[80:])
+    assert summary["rows"] == 80 and summary["holdout"]["error"] == pytest.approx(np.sqrt(np.mean(errors**2)), abs=1e-9)
+    assert ", largest error 0." in run(*FIT, "wavy.csv", "--tolerance", "0.35", "--max-size", "5")[1]
+
+
 def test_fit_predict_and_export(run):
     status, out, err = run(*FIT, "t.csv", "--save", "m.json", "--plot", "m.png")
     assert (status, err) == (0, "Left out column 'name': text, such as 'row1'\n")

@@ -4,7 +4,10 @@ from pathlib import Path
 import pytest
 
 
-@pytest.mark.parametrize("page", ["../README", "getting-started", "architecture", "search", "noise", "estimators", "formulas", "results", "scaling"])
+@pytest.mark.parametrize(
+    "page",
+    ["../README", "getting-started", "architecture", "search", "noise", "estimators", "formulas", "results", "scaling"],
+)
 def test_the_examples_hold(page, tmp_path, monkeypatch):
     text = (Path(__file__).parents[2] / "docs" / f"{page}.md").read_text(encoding="utf-8")
     code = "\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL))

@@ -67,7 +67,7 @@ def test_refused_rows_leave_the_state_untouched(source, X, y, message):
     assert source.tracker.to_dict() == before
 
 
-@pytest.mark.parametrize("where", ["sngp.search.state.Search.advance", "sngp.tracking.seeking.finish"])
+@pytest.mark.parametrize("where", ["sngp.search.state.Search.advance", "sngp.tracking.seeking.refine"])
 def test_an_interrupt_is_raised_and_leaves_the_state_untouched(source, monkeypatch, where):
     def interrupt(*args, **options):
         raise KeyboardInterrupt

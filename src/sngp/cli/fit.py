@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from ..tables import Table
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "planets.csv"
+_LOSS_HELP = "squared, absolute, huber, relative, logistic, poisson or max. By default the noise is fitted."
 
 
 def fit(
@@ -36,7 +37,11 @@ def fit(
     max_evals: Annotated[int | None, Option(help="The budget of work. With it, a seed fixes the result.")] = None,
     max_size: options.MaxSize = None,
     operators: options.Operators = None,
-    loss: Annotated[str | None, Option(help="squared (the default), absolute, huber, relative or logistic.")] = None,
+    loss: Annotated[str | None, Option(help=_LOSS_HELP)] = None,
+    tolerance: Annotated[float | None, Option(help="Pick the shortest formula with no error above this.")] = None,
+    validation: Annotated[Path | None, Option("--validate", help="Choose the pick on this table's rows.")] = None,
+    holdout: Annotated[float | None, Option(help="Report the error on this share of rows, which nothing sees.")] = None,
+    holdout_from: Annotated[str, Option(help="Which rows those are: random, or end.")] = "random",
     algorithm: Annotated[str, Option(help="hybrid, GP or a name such as SNGP_5_depthwise_moveLeft.")] = "hybrid",
     random_state: options.Seed = None,
     n_jobs: options.Jobs = -1,
@@ -61,7 +66,7 @@ def fit(
     if example == (table is not None):
         raise ValueError("give either a table's file or --example")
     path = table or EXAMPLE
-    check_outputs([path], models=[save, checkpoint], plot=plot)
+    check_outputs([path, *filter(None, [validation])], models=[save, checkpoint], plot=plot)
     unit_pairs = options.pairs("--unit", "COLUMN=UNIT", units)
     known: dict[str, Any] = {"template": template, "guesses": guesses, "shape": "; ".join(shape or ())}
     known |= {"bounds": options.bounds(bounds), "costs": options.costs(costs), "bans": options.bans(bans)}
@@ -71,6 +76,7 @@ def fit(
     data = read_table(str(path), target, include=named, sigma=sigma, **options.reading(inputs, ignore, sheet, encoding))
     known["units"] = _units(data, unit_pairs)
     note(*data.notes)
+    known["validation"] = validation and _other_rows(validation, data, sheet, encoding)
     if checkpoint is not None and checkpoint.exists():
         note(f"Going on from {checkpoint}")
     with progress.shown() if sys.stderr.isatty() else nullcontext() as callback:
@@ -82,6 +88,9 @@ def fit(
             algorithm=algorithm,
             operators=operators,
             loss=loss,
+            tolerance=tolerance,
+            holdout=holdout,
+            holdout_from=holdout_from,
             max_size=max_size,
             max_time=max_time,
             max_evals=max_evals,
@@ -105,6 +114,19 @@ def fit(
             result.plot(data.X, data.y, path=plot, target=data.target)
     if result.stop_reason == "interrupted":
         raise typer.Exit(130)
+
+
+def _other_rows(path: Path, data: "Table", sheet: str | None, encoding: str | None) -> tuple[Any, Any]:
+    """The complete rows of another table with the same columns."""
+    import numpy as np
+
+    from ..tables import read_columns
+
+    other = read_columns(str(path), [*data.names, data.target], sheet=sheet, encoding=encoding)
+    complete = np.isfinite(other.X).all(axis=1)
+    gaps = [f"{np.sum(~complete):,} rows with a missing cell were left out"] * (not complete.all())
+    note(*(f"{path}: {text}" for text in (*other.notes, *gaps)))
+    return other.X[complete, :-1], other.X[complete, -1]
 
 
 def _mentioned(*texts: str) -> set[str]:
@@ -136,4 +158,5 @@ def _summary(result: "Result", data: "Table") -> dict[str, Any]:
         "target": data.target,
         **({"dates": {name: scale._asdict() for name, scale in dates.items()}} if dates else {}),
         **({"constants": records.encode(result.constants)} if result.constants else {}),
+        **({"holdout": records.encode(result.holdout)} if result.holdout else {}),
     }

@@ -26,6 +26,7 @@ class SNGPRegressor(MultiOutputMixin, RegressorMixin, SymbolicEstimator):
 
     algorithm: str | Algorithm = "hybrid"
     loss: str | Callable[..., Any] | None = None
+    tolerance: float | None = None
 
     @all_or_nothing
     def fit(

@@ -27,6 +27,7 @@ _SOLE_SUPPORT_LENGTH = 30.0
 #: Its proposer's penalty then falls, down to _LEAST_PENALTY of itself.
 _LAWLIKE, _LEAST_PENALTY = 0.03, 0.15
 _SLOPE_VARIANCES = np.geomspace(2, 1e6, 30)  # that a regression's slopes may share, in squared standard errors
+_WEAK_SLOPE = 20  # stronger ones than this are seldom many, so each further one costs more
 _MOST_LEVERAGE = 1 - 1e-4
 _LOOSE = 0.01  # of a direction in which the constants can move without changing any row
 
@@ -141,6 +142,7 @@ class Candidate:
             likelihood.count * (_RANGE * means[-1]) ** 2 * (weights @ weights) / (residuals @ residuals)
         )
         lengths = [likelihood.deviance(self.mean_loss * growth) for growth in growths] + np.log(precisions).sum(axis=1)
+        lengths += len(sizes) * np.log(np.maximum(_SLOPE_VARIANCES / _WEAK_SLOPE, 1))
         return float(np.nan_to_num(lengths.min() + intercept, nan=np.inf))
 
     @np.errstate(all="ignore")

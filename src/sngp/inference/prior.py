@@ -17,9 +17,9 @@ _LEAF = 1.0  # a column or a number, before it is said which
 #: A measured law has a coefficient on each term and inside each function. This is for one that is a simple number, such
 #: as 1, which at a loose fit is mostly chance.
 _SIMPLE_COEFFICIENT = 2.5
-_DEPENDENCE, _DEPENDENCE_WIDTH = 1.0, 1.5  # for any formula that has a column; and times the log of the table's width
+_DEPENDENCE, _DEPENDENCE_WIDTH = 1.0, 2.0  # for any formula that has a column; and times the log of the table's width
 _SHORT, _SHORT_DISCOUNT = 8.0, 0.27  # a line or a power law is about as likely as a constant: so much length costs less
-_REGRESSION = -0.5  # all of a linear regression but its columns: it is what anybody tries first, even before a constant
+_REGRESSION = 0.5  # all of a linear regression but its columns: it is what anybody tries first
 _SQUARE = 0.35  # the share of an operator's length that a square or a square root takes, as common as they are
 _OTHER_POWER = 1.5  # for any other fixed exponent
 _HIGH_POWER, _HIGHEST_USUAL = 5.0, 4  # on top, for an exponent above this

@@ -12,6 +12,7 @@ from ..formula import Formula
 from .model import ParametricModel
 
 _ROWS, _ENDS = 48, 8  # that tell how a column was stored. The least have the most decimals, and the largest most digits
+_NUDGE = 1e-12  # or log(1000)/log(10) would fall short of 3
 _ALL_DIGITS = 13  # so many are as good as a double's own
 _SINGLE_BITS = 23  # one less than it has, for the arithmetic that was done in it too
 _SINGLE_DIGITS = (7, 9)  # that a single holds for sure, and that its shortest text may take
@@ -51,7 +52,7 @@ class Digits:
     def steps(self, values: np.ndarray) -> np.ndarray:
         """What each value's last digit is worth."""
         with np.errstate(divide="ignore"):
-            place = np.floor(np.log(np.abs(values)) / math.log(self.base))
+            place = np.floor(np.log(np.abs(values)) / math.log(self.base) + _NUDGE)
         return np.maximum(float(self.base) ** (place - self.count + 1), self.step)
 
     def is_fine(self, column: np.ndarray) -> bool:

@@ -88,19 +88,19 @@ class Audit:
         if shorter := [formula for formula in (*pruned, *_spread_over_front(trial)) if formula.size < reference.size]:
             other = search.likelihood.with_noise_of(shorter)
             kept = other.rows.numbers
-            if not np.isin(rows, kept).any() and len(kept) >= len(likelihood.rows.y) - _FEW:
+            if not np.isin(rows, kept).all() and len(kept) >= len(likelihood.rows.y) - _FEW:
                 return other
         return likelihood
 
     @staticmethod
     def _supports(formula: Formula, likelihood: Likelihood) -> np.ndarray:
-        """The numbers of the row or two that a constant rests on."""
+        """The numbers of the few rows that constants rest on. A spike on two rows may be pinned by their neighbours."""
         if not formula.constants or len(likelihood.rows.y) < _ROWS_FOR_A_FEW:
             return np.empty(0, int)
         leverage = Linearisation(formula, likelihood).leverage
         rows = leverage > (SOLE_SUPPORT if leverage.max() > SOLE_SUPPORT else SOLE_SUPPORT / _FEW)
         is_usual = leverage.max() < _UNUSUAL * leverage.mean()
-        return likelihood.rows.numbers[rows & (rows.sum() <= _FEW and not is_usual)]
+        return likelihood.rows.numbers[rows & (rows.sum() <= 2 * _FEW and not is_usual)]
 
     @property
     def _doubts_rows(self) -> bool:
