@@ -15,7 +15,7 @@ import pandas as pd
 
 from sngp.tables import read_table
 
-ROWS, COLUMNS, REPEATS = 500_000, 13, 5
+ROWS, COLUMNS, REPEATS = 500_000, 13, 9
 
 
 def files() -> Iterator[tuple[str, str, dict[str, Any]]]:

@@ -14,6 +14,7 @@ import pytest
 import typer.core
 
 import sngp
+import sngp.studies  # before a test replaces the fit that it imports
 from sngp import fitting, progress
 from sngp.canvas import canvas
 from sngp.cli import main

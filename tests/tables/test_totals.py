@@ -45,10 +45,11 @@ def test_each_group_has_a_total_and_all_have_one(file, label, statistic):
     assert lengths(file("who,x,y\n" + "".join(parts) + text([np.vstack(groups).sum(0)], ["Grand total"]))) == {24}
 
 
-def test_a_footer_of_statistics(file):
-    values = rows(20)
-    footer = {"Mean": values.mean(0), "Sum": values.sum(0), "Std": values.std(0, ddof=1), "Count": [20, 20]}
-    assert lengths(file("who,x,y\n" + text(values, "s" * 20) + text(footer.values(), footer))) == {20}
+@pytest.mark.parametrize(("label", "count"), [("s", 20), ("2024-01-31", 900)])
+def test_a_footer_of_statistics(file, label, count):
+    values = rows(count)
+    footer = {"Mean": values.mean(0), "Sum": values.sum(0), "Std": values.std(0, ddof=1), "Count": [count] * 2}
+    assert lengths(file("who,x,y\n" + text(values, [label] * count) + text(footer.values(), footer))) == {count}
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..dates import is_date
 from .cells import TRUTHS, is_ambiguous, is_number, number
-from .layout import COMMENT, DATES, TAG, Layout, excerpt, filled, skip
+from .layout import COMMENT, TAG, Layout, excerpt, filled, skip
 from .report import Report, quote
 from .text import Lines, Row, split
 from .totals import STATISTIC_LABEL, SUM_LABEL
@@ -35,6 +35,20 @@ class Block(NamedTuple):
 
     def take(self, rows: np.ndarray | slice) -> "Block":
         return Block(self.lines[rows], self.values[rows], self.cells[rows], self.labels)
+
+
+def _odd_rows(values: np.ndarray, texts: list[Any]) -> np.ndarray:
+    """Those that need a closer look: without a number, with an infinity, or labelled like a total or a comment."""
+    odd = ~np.isfinite(values).all(axis=1)
+    suspects = np.flatnonzero(odd)
+    odd[suspects] = np.isnan(values[suspects]).all(axis=1) | np.isinf(values[suspects]).any(axis=1)
+    for column in texts:
+        from pyarrow.compute import match_substring_regex
+
+        telling = match_substring_regex(column.dictionary, _LABEL.pattern + r"|^\s*(#\W|#$|%|//|```)")
+        if telling.true_count:
+            odd |= np.from_dlpack(telling.take(column.indices).cast("int8")) > 0
+    return odd
 
 
 class Body:
@@ -70,57 +84,30 @@ class Body:
     def _from_plain(self, text: str, first: int) -> tuple[Block, int] | None:
         """The block and the number of its lines, if each is a whole row whose numbers need no more than `float`."""
         import pyarrow as arrow
-        from pyarrow import csv
 
-        layout, marks, names = (
-            self.layout,
-            set(self.layout.marks.values()),
-            list(map(str, range(len(self.layout.names)))),
-        )
+        layout, marks = self.layout, set(self.layout.marks.values())
         if not marks or not (marks == {","} or marks <= {".", ""}) or self._second_header:
             return None
         if any(f"\n{self.delimiter.join(cells)}\n" in f"\n{text}" for cells in layout.headings if not cells[0]):
             return None  # pandas' header of numbers
         if self.delimiter == " ":
             text = "".join(" ".join(line.split()) + "\n" for line in text.removesuffix("\n").split("\n"))
-        data, quoted = text.encode(), '"' in text
-
-        def parsed(types: dict[int, Any]) -> Any:
-            reading = csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names)
-            parsing = csv.ParseOptions(delimiter=self.delimiter, quote_char=quoted and '"', ignore_empty_lines=False)
-            converting = csv.ConvertOptions(null_values=_MISSING, decimal_point="," if "," in marks else ".")
-            converting.column_types = {names[j]: kind for j, kind in types.items()}
-            converting.include_columns = [names[j] for j in types]
-            return csv.read_csv(arrow.BufferReader(data), reading, parsing, converting).combine_chunks().to_batches()[0]
-
-        words = {j: arrow.dictionary("int32", "string") for j, reason in layout.unread.items() if reason != DATES}
+        data, types = text.encode(), {j: "bool" if j in layout.truths else "double" for j in layout.marks}
         try:
-            table = parsed(dict.fromkeys(layout.marks, arrow.float64()) | dict.fromkeys(layout.truths, "bool") | words)
+            table = self._parsed(data, types | dict.fromkeys(layout.unread, arrow.dictionary("int32", "string")))
         except arrow.ArrowInvalid:
             return None
-        if quoted and (len(table) <= text.count("\n", 0, -1) or text.count('"') % 2):  # a cell spans lines
+        if '"' in text and (len(table) <= text.count("\n", 0, -1) or text.count('"') % 2):  # a cell spans lines
             return None
-        numbers = table.select(range(len(layout.marks)))
-        numbers = (
-            numbers.cast(arrow.schema(dict.fromkeys(numbers.schema.names, "double"))) if layout.truths else numbers
-        )
-        values = np.require(numbers.to_tensor(null_to_nan=True).to_numpy(), requirements="W")
+        numbers = table.select(range(len(types)))
+        if layout.truths:
+            numbers = numbers.cast(arrow.schema(dict.fromkeys(numbers.schema.names, "double")))
+        values = np.require(numbers.to_tensor(null_to_nan=True, row_major=False).to_numpy(), requirements="W")
         cells = np.empty((len(table), len(self.kept)), object)
-        for k, column in enumerate(parsed(dict.fromkeys(self.kept, "string")).columns if self.kept else ()):
+        for k, column in enumerate(self._parsed(data, dict.fromkeys(self.kept, "string")).columns if self.kept else ()):
             cells[:, k] = list(map(str.strip, column.to_pylist()))
         block = Block(np.arange(first, first + len(table)), values, cells, {})
-
-        # Rows without a number, with an infinity or with a telling label need a closer look.
-        odd = np.zeros(len(table), bool)
-        odd[np.flatnonzero(~np.isfinite(values)) // len(layout.marks)] = True
-        suspects = np.flatnonzero(odd)
-        odd[suspects] = np.isnan(values[suspects]).all(axis=1) | np.isinf(values[suspects]).any(axis=1)
-        for column in table.columns[len(layout.marks) :]:
-            from pyarrow.compute import match_substring_regex
-
-            telling = match_substring_regex(column.dictionary, _LABEL.pattern + r"|^\s*(#\W|#$|%|//|```)")
-            odd |= np.from_dlpack(telling.take(column.indices).cast("int8")) > 0
-        if odd.any():
+        if (odd := _odd_rows(values, table.columns[len(types) :])).any():
             ends = np.concatenate([[0], np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")) + 1, [len(data)]])
             lines = {first + i: data[ends[i] : ends[i + 1]].decode() for i in np.flatnonzero(odd).tolist()}
             others = self.from_rows(row for at, line in lines.items() for row, _ in split([line], self.delimiter, at))
@@ -128,6 +115,18 @@ class Body:
             block.lines[rows], values[rows], cells[rows], odd[rows] = others.lines, others.values, others.cells, False
             block = block.take(~odd if odd.any() else slice(None))._replace(labels=others.labels)
         return block, len(table)
+
+    def _parsed(self, data: bytes, types: dict[int, Any]) -> Any:
+        """These columns, in these types and this order, as Arrow's record batch."""
+        from pyarrow import BufferReader, csv
+
+        names, mark = list(map(str, range(len(self.layout.names)))), "," if "," in self.layout.marks.values() else "."
+        reading = csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names)
+        parsing = csv.ParseOptions(delimiter=self.delimiter, quote_char=b'"' in data and '"', ignore_empty_lines=False)
+        wanted = {names[j]: kind for j, kind in types.items()}
+        converting = csv.ConvertOptions(column_types=wanted, include_columns=list(wanted), decimal_point=mark)
+        converting.null_values = _MISSING
+        return csv.read_csv(BufferReader(data), reading, parsing, converting).combine_chunks().to_batches()[0]
 
     def from_rows(self, rows: Iterable[Row]) -> Block:
         lines, values, cells, labels = [], [], [], {}
@@ -152,12 +151,8 @@ class Body:
             place = -row.line if width > 1 or not cells else row.line
             return (place, nothing) if len(cells) >= width or (width == 1 and not self.layout.double_spaced) else None
         has_values = any(map(is_number, cells)) or any(is_date(cell) or cell.lower() in TRUTHS for cell in cells)
-        labelled = TAG.match(cells[0]) and 0 not in marks and has_values
-        if (
-            (COMMENT.match(cells[0]) and not labelled)
-            or cells in self.layout.headings
-            or _RULE.fullmatch("".join(cells))
-        ):
+        comment = COMMENT.match(cells[0]) and not (TAG.match(cells[0]) and 0 not in marks and has_values)
+        if comment or cells in self.layout.headings or _RULE.fullmatch("".join(cells)):
             skip(row, self.report)
             return None
         if has_values and (header := self._second_header):

@@ -67,7 +67,7 @@ def skip(row: Row, report: Report) -> None:
 
 
 def find_layout(
-    head: list[Row], delimiter: str, report: Report, wanted: set[str], later: Sequence[list[str]] = ()
+    head: list[Row], delimiter: str, report: Report, wanted: set[str | None], later: Sequence[list[str]] = ()
 ) -> Layout:
     """A row with a `wanted` name is likeliest the header. `later` rows count since a sorted column may start oddly."""
     rows = [row for row in head if any(row.cells)]
@@ -128,7 +128,9 @@ def _labels(row: Row, delimiter: str) -> list[str]:
     return labels
 
 
-def _headings(above: list[Row], typical: tuple[int, ...], width: int, delimiter: str, wanted: set[str]) -> list[Row]:
+def _headings(
+    above: list[Row], typical: tuple[int, ...], width: int, delimiter: str, wanted: set[str | None]
+) -> list[Row]:
     """The header, then its row of units if it has one. The header is the fullest row of words above the numbers."""
 
     def fullness(row: Row) -> tuple[int, bool]:

@@ -87,7 +87,7 @@ def read_table(
     sheet, encoding : str, optional
         The sheet of a workbook, and the encoding of a text file.
     """
-    with open_source(path, sheet, encoding, set(filter(None, [target, *(inputs or ())]))) as source:
+    with open_source(path, sheet, encoding, {target, *(inputs or ())}) as source:
         roles = Roles.named(source.layout, inputs, ignore, include, target, sigma)
         reader = _Reader(source, roles.inputs and [*roles.inputs, *source.layout.marks], roles.ignored)
         whole = reader.data(reader.joined())
@@ -103,9 +103,8 @@ def read_table(
         table[count : count + len(rows)] = rows
         count += len(rows)
     if not count:
-        raise ValueError(
-            f"no row is complete: {'; '.join(source.report.incomplete.examples[:1])}; --ignore sparse columns"
-        )
+        example = "".join(source.report.incomplete.examples[:1])
+        raise ValueError(f"no row is complete: {example}; --ignore leaves a sparse column out")
     X, (y, *bars) = table[:count, : len(columns)], table[:count, len(columns) :].T
     return Table([reader.names[j] for j in columns], source.report, X, y, reader.names[outputs[0]], *bars)
 
@@ -118,19 +117,16 @@ def read_columns(
     A formula's own names say which columns hold dates, and how they are counted. With `text`, the result also has
     every column as it is written. The other parameters are those of `read_table`.
     """
-    with open_source(path, sheet, encoding, set(names)) as source:
+    with open_source(path, sheet, encoding, {*names}) as source:
         layout = source.layout
         columns = [readable(layout, place_of(name, layout.names, names), bool(scale_of(name))) for name in names]
         reader = _Reader(source, columns, text=text)
         whole = reader.data(reader.joined())
     whole = whole.take(slice(len(np.trim_zeros(whole.lines > 0, "b"))))
-    values, places = reader.numbers(
-        whole, columns, {j: scale_of(name) for j, name in zip(columns, names, strict=True) if scale_of(name)}
-    )
-    shown = [j for j in reader.kept if text and (layout.labels[j] or any(whole.cells[:, j]))]
-    return Columns(
-        list(names), source.report, values.take(places, 1), {layout.names[j]: whole.cells[:, j] for j in shown}
-    )
+    dated = {j: scale_of(name) for j, name in zip(columns, names, strict=True) if scale_of(name)}
+    values, places = reader.numbers(whole, columns, dated)
+    shown = {layout.names[j]: cells for j, cells in enumerate(whole.cells.T) if layout.labels[j] or any(cells)}
+    return Columns(list(names), source.report, values.take(places, 1), shown if text else {})
 
 
 def stream_rows(
@@ -149,9 +145,7 @@ def stream_rows(
     counted as it counts them. The other parameters are those of `read_table`.
     """
     with ExitStack() as stack:
-        source = stack.enter_context(
-            open_source(path, sheet, encoding, set(filter(None, [target, *(inputs or ())])), stream=True)
-        )
+        source = stack.enter_context(open_source(path, sheet, encoding, {target, *(inputs or ())}, stream=True))
         roles = Roles.named(source.layout, inputs, ignore, (), target, None)
         reader = _Reader(source, None, roles.ignored)
         first = reader.data(reader.joined(source.ready))
@@ -212,14 +206,11 @@ class _Reader:
         values = np.concatenate([self._earlier, block.values]) if known else block.values
         rows = np.searchsorted(abs(block.lines), list(block.labels)) + known
         found = totals.find_totals(values, dict(zip(rows.tolist(), block.labels.values(), strict=True)), known)
-        self.report.skipped.extend(
-            len(found), (f"line {block.lines[row - known]}, which sums up others" for row in found)
-        )
         if found:
-            values, block = (
-                np.delete(values, found, 0),
-                block.take(np.delete(np.arange(len(block.lines)), np.subtract(found, known))),
-            )
+            kept = np.isin(np.arange(len(values)), found, invert=True)
+            lines = block.lines[~kept[known:]]
+            self.report.skipped.extend(len(lines), (f"line {line}, which sums up others" for line in lines))
+            values, block = values[kept], block.take(kept[known:])
         columns = list(self.layout.marks)
         for k in (k for k in totals.may_hold_codes(values) if columns[k] in self.watched):
             rows = totals.find_codes(values[:, k]) - known

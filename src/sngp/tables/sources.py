@@ -24,7 +24,7 @@ SAMPLE_ROWS = 100
 LIVE_SAMPLE_ROWS = 5
 _SAMPLE_CHARACTERS = 30_000
 _BUFFER_BYTES = 1 << 20
-_BLOCK_CELLS = 90_000
+_BLOCK_CELLS = 150_000
 _FEWEST_BLOCK_ROWS = 400  # Arrow has a cost for each column of each block
 _CELL_CHARACTERS = 10
 _SPARE_ROOM = 1.05
@@ -43,7 +43,7 @@ class Source(NamedTuple):
 
 @contextmanager
 def open_source(
-    path: Path, sheet: str | None, encoding: str | None, wanted: set[str], stream: bool = False
+    path: Path, sheet: str | None, encoding: str | None, wanted: set[str | None], stream: bool = False
 ) -> Iterator[Source]:
     """Open a file, or standard input for "-". A `stream` may have any length, and gives each row as it arrives."""
     dash = path == "-"
@@ -84,10 +84,10 @@ def block_rows(layout: Layout) -> int:
     return max(_FEWEST_BLOCK_ROWS, _BLOCK_CELLS // len(layout.names))
 
 
-def _text(lines: text.Lines, report: Report, wanted: set[str], live: bool, file_bytes: int) -> Source:
+def _text(lines: text.Lines, report: Report, wanted: set[str | None], live: bool, file_bytes: int) -> Source:
     ready = LIVE_SAMPLE_ROWS if live else SAMPLE_ROWS
     head = text.take_head(lines, ready)
-    alone = len(wanted) == 1 and head and head[0].strip('" \n') in wanted  # so its commas are decimal ones
+    alone = len(wanted - {None}) == 1 and head and head[0].strip('" \n') in wanted  # so its commas are decimal ones
     delimiter, count, rows = ";" if alone else text.find_delimiter(head), len(head), []
 
     def more() -> Iterator[str]:  # the head's last row may end in a later line
@@ -114,7 +114,7 @@ def _text(lines: text.Lines, report: Report, wanted: set[str], live: bool, file_
     return Source(layout, report, blocks, ready, expected)
 
 
-def _workbook(file: IO[bytes], sheet: str | None, report: Report, wanted: set[str]) -> Source:
+def _workbook(file: IO[bytes], sheet: str | None, report: Report, wanted: set[str | None]) -> Source:
     from .workbooks import read_sheet
 
     rest, hidden = read_sheet(file, sheet, report)

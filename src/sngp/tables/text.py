@@ -44,7 +44,8 @@ class Lines(Iterator[str]):
         """So many characters, and the rest of the last line."""
         text = self._ahead.read(size) + self._ahead.readline()
         if len(text) <= size and (size or not text):
-            text += self._text.read(size - len(text)) + self._text.readline(limits.LINE_CHARACTERS + 1)
+            text += self._text.read(size - len(text))
+            text += self._text.readline(limits.LINE_CHARACTERS + 1)  # in place, where a sum of three would copy
         start, longest = 0, limits.LINE_CHARACTERS
         while len(text) - start > longest:
             start = text.rfind("\n", start, start + longest + 1) + 1
