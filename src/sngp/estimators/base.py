@@ -1,7 +1,5 @@
 """What the estimators share: their parameters, a search for each target, and the views of its result."""
 
-from __future__ import annotations
-
 import sys
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -161,11 +159,23 @@ class SymbolicEstimator(BaseEstimator):
         return self._each(lambda result, _: result.to_frame())
 
     def sympy(self, index: Index = None) -> Any:
-        """The pick, or the formula at this index of ``equations_``, as a SymPy expression."""
+        """A formula as a SymPy expression.
+
+        Parameters
+        ----------
+        index : int or list of int, optional
+            Its row of ``equations_``, or one for each front. By default it is the pick.
+        """
         return self._each(lambda result, place: result.formula_at(place).sympy(), index)
 
     def latex(self, index: Index = None) -> str | list[str]:
-        """The pick, or the formula at this index of ``equations_``, as LaTeX."""
+        """A formula as LaTeX.
+
+        Parameters
+        ----------
+        index : int or list of int, optional
+            Its row of ``equations_``, or one for each front. By default it is the pick.
+        """
         return self._each(lambda result, place: result.formula_at(place).latex(), index)
 
 

@@ -10,18 +10,42 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 
 from .base import Index, SymbolicEstimator, all_or_nothing
+from .docstrings import documented
 
 
+@documented
 class SNGPClassifier(ClassifierMixin, SymbolicEstimator):
     """Finds a formula for the log-odds of ``classes_[1]``; with more classes, of each against the rest.
 
-    Parameters and attributes are those of ``SNGPRegressor``, without ``algorithm`` and ``loss``. With more than two
-    classes ``formula_``, ``equations_`` and ``result_`` are lists, and the classes share ``max_time``.
+    With more than two classes, ``formula_``, ``equations_`` and ``result_`` are lists.
+
+    Parameters
+    ----------
+    {shared}
+    classes_ : array
+        The labels, sorted.
+
+    Examples
+    --------
+    >>> import numpy as np, sngp
+    >>> X = np.random.default_rng(0).uniform(1, 5, (100, 2))
+    >>> model = sngp.SNGPClassifier(max_evals=20_000, random_state=0).fit(X, X[:, 0] > X[:, 1])
+    >>> model.predict([[4, 2], [2, 4]]).tolist()
+    [True, False]
     """
 
     @all_or_nothing
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Search, with the logistic loss."""
+        """Search, with the logistic loss.
+
+        Parameters
+        ----------
+        X : array, list of rows or data frame
+        y : array
+            Each row's class.
+        sample_weight : array, optional
+            How much each row counts.
+        """
         X, y = self._validated(X, y)
         check_classification_targets(y)
         classes = np.unique(y)
@@ -35,15 +59,34 @@ class SNGPClassifier(ClassifierMixin, SymbolicEstimator):
         return self
 
     def decision_function(self, X: Any, index: Index = None) -> np.ndarray:
-        """The log-odds, by the pick or by the formula at this index of ``equations_``."""
+        """The log-odds; with more than two classes, a column for each.
+
+        Parameters
+        ----------
+        X : array, list of rows or data frame
+        index : int or list of int, optional
+            The formula's row of ``equations_``, or one for each front. By default it is the pick.
+        """
         return self._values(X, index)
 
     def predict_proba(self, X: Any, index: Index = None) -> np.ndarray:
-        """Each class's probability, scaled to a sum of 1. Outside a formula's domain the row is NaN."""
+        """Each class's probability, scaled to a sum of 1. Outside a formula's domain the row is NaN.
+
+        Parameters
+        ----------
+        X, index
+            As in `decision_function`.
+        """
         return softmax(log_expit(self._log_odds(X, index)), axis=1)
 
     def predict(self, X: Any, index: Index = None) -> np.ndarray:
-        """The likeliest class. A row outside a formula's domain has none, and raises ValueError."""
+        """The likeliest class. A row outside a formula's domain has none, and raises ValueError.
+
+        Parameters
+        ----------
+        X, index
+            As in `decision_function`.
+        """
         log_odds = self._log_odds(X, index)
         if len(undefined := np.flatnonzero(np.isnan(log_odds).any(axis=1))):
             raise ValueError(

@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -20,9 +20,6 @@ from ..nodes import Constant, Node
 from ..operators import Operator, resolve
 from . import code, graph, inputs, parser, records, symbolic, text
 
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
 _FLOAT64 = np.dtype(np.float64)
 
 
@@ -30,8 +27,21 @@ _FLOAT64 = np.dtype(np.float64)
 class Formula:
     """An immutable function of named columns, kept as a graph.
 
-    In ``nodes``, operands are earlier positions and the last node is the root. Nodes that the root does not need are
-    dropped, and equal ones are merged, except free constants. ``names`` names every input column, used or not.
+    Nodes that the root does not need are dropped, and equal ones are merged, except free constants.
+
+    Parameters
+    ----------
+    nodes : sequence of Node
+        Operands are earlier positions, and the last node is the root.
+    names : list of str
+        The name of every input column, used or not.
+
+    Examples
+    --------
+    >>> import sngp
+    >>> formula = sngp.Formula.parse("m*v**2/2")
+    >>> formula.names, formula({"m": [2.0], "v": [3.0]}).tolist()
+    (('m', 'v'), [9.0])
     """
 
     nodes: tuple[Node, ...]
@@ -45,8 +55,14 @@ class Formula:
     def parse(cls, text: str, names: Iterable[str] | None = None, operators: Iterable[str | Operator] = ()) -> Formula:
         """Read a formula's text, without running it. Its numbers become fixed constants.
 
-        Without ``names``, x0, x1 and so on are those columns, and other names follow them in order of appearance.
-        ``operators`` are the user's own that the text may call.
+        Parameters
+        ----------
+        text : str
+            Such as ``"a*sin(b) + 2"``.
+        names : list of str, optional
+            By default x0, x1 and so on are those columns, and other names follow them in order of appearance.
+        operators : list of Operator, optional
+            Your own, which the text may call.
         """
         known = None if names is None else _checked(names)
         return cls(*parser.parse(text, known, resolve(operators) if operators else ()))
@@ -77,7 +93,13 @@ class Formula:
         return tuple(graph.free_constants(self.nodes).values())
 
     def with_constants(self, values: Iterable[float]) -> Formula:
-        """The same formula with other values for its free constants."""
+        """The same formula with other values for its free constants.
+
+        Parameters
+        ----------
+        values : list of float
+            One for each of `constants`, in their order.
+        """
         values, nodes, positions = list(values), list(self.nodes), graph.free_constants(self.nodes)
         if len(values) != len(positions):
             raise ValueError(f"the formula has {len(positions)} free constant(s), not {len(values)}")
@@ -86,7 +108,13 @@ class Formula:
         return Formula(nodes, self.names)
 
     def rounded(self, digits: int) -> Formula:
-        """A new formula whose numbers have so many significant digits. Fixed whole numbers and pi stay."""
+        """A new formula whose numbers have so many significant digits. Fixed whole numbers and pi stay.
+
+        Parameters
+        ----------
+        digits : int
+            At least 1.
+        """
         digits = whole_number("digits", digits, 1)
         nodes = [
             Constant(float(f"{node.value:.{digits}g}"), node.free)
@@ -96,11 +124,13 @@ class Formula:
         ]
         return Formula(nodes, self.names)
 
-    def predict(self, X: Any) -> NDArray[np.float64]:
-        """The formula's value for each row of an array, a list, a data frame or a dict of columns.
+    def predict(self, X: Any) -> np.ndarray:
+        """The formula's value for each row. Outside its domain the value is NaN, with a RuntimeWarning.
 
-        Frames and dicts are matched by name, and dates are counted as ``dates`` says. Outside the formula's domain the
-        value is NaN, with a RuntimeWarning.
+        Parameters
+        ----------
+        X : array, list of rows, data frame or dict of columns
+            Frames and dicts are matched by name, and dates are counted as `dates` says.
         """
         if type(X) is np.ndarray and X.dtype is _FLOAT64 and X.ndim == 2 and X.shape[1] == len(self.names):
             y, finite = self._program.checked(X)
@@ -147,11 +177,22 @@ class Formula:
         return code.c(self.nodes, self.names)
 
     def spreadsheet(self, cells: Mapping[str, str] | None = None) -> str:
-        """A cell formula. The columns are in A2, B2 and so on, except those that ``cells`` places by name."""
+        """A cell formula.
+
+        Parameters
+        ----------
+        cells : mapping, optional
+            Columns' cells by name, such as ``{"x": "D5"}``. By default the columns are in A2, B2 and so on.
+        """
         return code.spreadsheet(self.nodes, self.names, cells or {})
 
     def export(self, format: str) -> str:
-        """The formula in one of ``FORMATS``."""
+        """The formula in one of ``FORMATS``.
+
+        Parameters
+        ----------
+        format : {"text", "latex", "sympy", "python", "c", "spreadsheet"}
+        """
         return FORMATS[one_of("format", str(format).lower(), tuple(FORMATS))](self)
 
     def to_dict(self) -> dict[str, Any]:
@@ -160,14 +201,25 @@ class Formula:
 
     @classmethod
     def from_dict(cls, payload: object) -> Formula:
-        """The inverse of ``to_dict``. Anything else raises ValueError."""
+        """The inverse of `to_dict`.
+
+        Parameters
+        ----------
+        payload : dict
+            What `to_dict` gave. Anything else raises ValueError.
+        """
         try:
             return cls(*records.decode(payload))
         except (ValueError, TypeError, OverflowError) as error:
             raise ValueError(f"the saved formula is damaged: {error}") from None
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the formula to a JSON file, atomically."""
+        """Write the formula to a JSON file, atomically.
+
+        Parameters
+        ----------
+        path : path
+        """
         storage.write(path, "formula", self.to_dict())
 
     def __str__(self) -> str:

@@ -20,13 +20,20 @@ KINDS = {
 
 
 class Change(NamedTuple):
-    """A change of the tracker's formula, other than a drift of its constants."""
+    """A change of the tracker's formula, other than a drift of its constants.
 
-    #: The rows that the tracker had been given when it made the change.
+    Attributes
+    ----------
+    row : int
+        The rows that the tracker had been given when it made the change.
+    kind : str
+        "first", "refined", "jump", "new" or "return".
+    before, after : Formula
+        `before` is None for the first.
+    """
+
     row: int
-    #: "first", "refined", "jump", "new" or "return".
     kind: str
-    #: None for the first.
     before: Formula | None
     after: Formula
 

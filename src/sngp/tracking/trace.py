@@ -30,7 +30,12 @@ class Trace:
         self._calls, self._stride = 0, 1
 
     def record(self, tracker: Tracker) -> None:
-        """Note the tracker's error, noise, constants and changes as they are now."""
+        """Note the tracker's error, noise, constants and changes as they are now.
+
+        Parameters
+        ----------
+        tracker : Tracker
+        """
         if tracker.noise is None:
             return
         if self._calls % self._stride == 0:
@@ -40,7 +45,13 @@ class Trace:
         self.changes, self._calls = tracker.changes, self._calls + 1
 
     def plot(self, path: str | os.PathLike[str] | None = None) -> Any:
-        """Draw the errors above the constants, with a line at each change. Returns the Matplotlib figure."""
+        """Draw the errors above the constants, with a line at each change. Returns the Matplotlib figure.
+
+        Parameters
+        ----------
+        path : path, optional
+            The figure is saved to this file, and not shown.
+        """
         if not self.points:
             raise ValueError("there is nothing to plot: the tracker has not had a full batch of rows")
         with canvas(path, 2, 1, sharex=True, figsize=(10, 6)) as (figure, axes):

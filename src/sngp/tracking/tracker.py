@@ -35,12 +35,30 @@ _SEARCH_SHARE = 0.85  # of max_time; the rest is for judging what the search fou
 class Tracker:
     """Follows a formula for y in the columns of X, as rows arrive and the law behind them changes.
 
-    :param max_evals: The search's budget of work in one update. With it a seed fixes every result.
-    :param max_time: Seconds for one update. It replaces the default budget of work.
-    :param operators: The operators that formulas may use, such as ``"+ - * / sqrt"``.
-    :param max_size: The most nodes in a printed formula.
-    :param names: The columns' names. By default those of the first frame or dict, or else x0, x1 and so on.
-    :param random_state: A seed.
+    Parameters
+    ----------
+    max_evals : int, optional
+        The search's budget of work in one update. With it a seed fixes every result.
+    max_time : float, optional
+        Seconds for one update. It replaces the default budget of work.
+    operators : str or list, optional
+        The operators that formulas may use, such as ``"+ - * / sqrt"``.
+    max_size : int, optional
+        The most nodes in a printed formula.
+    names : list of str, optional
+        The columns' names. By default those of the first frame or dict, or else x0, x1 and so on.
+    random_state : int, SeedSequence, Generator or RandomState, optional
+        A seed.
+
+    Examples
+    --------
+    >>> import numpy as np, sngp
+    >>> x = np.linspace(1, 5, 50)
+    >>> tracker = sngp.Tracker(names=["x"], random_state=0)
+    >>> tracker.update(x, 3 * x**2).kind
+    'first'
+    >>> tracker.predict([2.0]).round(6).tolist()
+    [12.0]
     """
 
     def __init__(
@@ -67,6 +85,13 @@ class Tracker:
         """Learn from a batch, or from one row and its number. Returns the change that this made, if any.
 
         Rows wait until there are 20. If the rows are refused, or the call is interrupted, the tracker is as it was.
+
+        Parameters
+        ----------
+        X : array, list of rows, data frame or dict of columns
+            A batch, or one row. Of more than 200 rows, 200 are taken at even steps.
+        y : array or float
+            One number for each row.
         """
         deadline = time.perf_counter() + _SEARCH_SHARE * (self._max_time or math.inf)
         names, rows = self._checked(X, y)
@@ -83,7 +108,13 @@ class Tracker:
         return None if state.changes is before.changes else state.changes[-1]
 
     def predict(self, X: Any) -> np.ndarray:
-        """The formula's value for each row of a table, or for one row."""
+        """The formula's value for each row.
+
+        Parameters
+        ----------
+        X : array, list of rows, data frame or dict of columns
+            A table, or one row.
+        """
         formula = self.formula
         if np.ndim(X) == 1 and len(formula.names) > 1:
             return formula(self._labelled(X) or [X])
@@ -143,7 +174,13 @@ class Tracker:
 
     @classmethod
     def from_dict(cls, payload: Any) -> Tracker:
-        """The inverse of ``to_dict``. Anything else raises ValueError."""
+        """The inverse of `to_dict`.
+
+        Parameters
+        ----------
+        payload : dict
+            What `to_dict` gave. Anything else raises ValueError.
+        """
         try:
             options = dict(payload["options"])
             options["names"] = options.get("names") and decode_names(options)
@@ -158,12 +195,22 @@ class Tracker:
         return tracker
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the tracker to a JSON file, atomically."""
+        """Write the tracker to a JSON file, atomically.
+
+        Parameters
+        ----------
+        path : path
+        """
         storage.write(path, "tracker", self.to_dict())
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Tracker:
-        """Read a saved tracker. It goes on as the one that was saved would have."""
+        """Read a saved tracker. It goes on as the one that was saved would have.
+
+        Parameters
+        ----------
+        path : path
+        """
         return storage.load(path, {"tracker": cls.from_dict})
 
     def __repr__(self) -> str:
