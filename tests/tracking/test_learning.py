@@ -115,3 +115,10 @@ def test_the_pendulum(monkeypatch, tmp_path):
     assert changes == [(50, "first"), (3050, "new"), (4550, "return")]
     assert sorted(np.abs(tracker.formula.constants)) == pytest.approx([0.42, 7.3], rel=0.03)
     assert (tmp_path / "course.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_logger_that_repeats_a_row_leaves_the_law(settled):
+    X, y = settled.batch(A, rows=1)
+    for _ in range(30):
+        assert settled.tracker.update(X.repeat(50, axis=0), y.repeat(50)) is None
+    assert settled.miss(A) < 0.5

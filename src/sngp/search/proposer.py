@@ -12,7 +12,7 @@ import numpy as np
 from ..constraints.kinds import ShapeConstraint, named_constants, of_kind
 from ..constraints.protocol import objection
 from ..curves.natural import natural
-from ..formula import Formula
+from ..formula import Formula, graph
 from ..inference.evidence import Candidate
 from ..inference.refinement import SECONDS_FOR_A_NODE_ROW, Proposal, Proposer
 from ..nodes import Constant
@@ -64,9 +64,9 @@ class SearchProposer(Proposer):
             yield from (self._proposal(entry.model, 0.0) for entry in self._linear_models(ranked[0]))
         yield from map(self._polished, _spread_out(sorted(ranked[_CONTENDERS:], key=lambda entry: entry.cost)))
         yield from map(self._polished, _affordable_runners_up(search))
-        yield Proposal(
-            Formula([Constant(search.problem.sample.centre, True)], self.likelihood.data.names), fitted=False
-        )
+        if all(graph.columns(search.written(entry)) for entry in sorted(ranked, key=lambda entry: entry.cost)[:1]):
+            constant = Formula([Constant(search.problem.sample.centre, True)], self.likelihood.data.names)
+            yield Proposal(constant, fitted=self.likelihood.data.loss.is_squared and self._is_final)
 
     def admitted(self, formula: Formula) -> Formula | None:
         if (nodes := self.rules.amended(formula.nodes)) is None:
@@ -91,19 +91,22 @@ class SearchProposer(Proposer):
             "notes": tuple(notes),
         }
 
+    @property
+    def _is_final(self) -> bool:
+        """The search's constants are, if it has seen all rows, with the weights and the loss that are listed."""
+        data, noise = self.likelihood.data, self.likelihood.noise
+        return not (self.likelihood.subset.partial or data.loss.named("max") or (noise.weighs and data.loss.robust))
+
     def _polished(self, entry: ArchiveEntry, prune: bool = False) -> Proposal:
         proposal = self._proposal(*self.search.problem.worker().polish(entry.model, prune))
         return proposal._replace(fallback=self.search.formula(entry)) if self.rules.constraints else proposal
 
     def _proposal(self, model: bytes, penalty: float) -> Proposal:
-        """The search's constants are final if it has seen all rows, with the weights and the loss that are listed."""
-        data, noise = self.likelihood.data, self.likelihood.noise
-        fitted = not (self.likelihood.subset.partial or data.loss.named("max") or (noise.weighs and data.loss.robust))
         formula = self.search.formula(model)
         plain = natural(formula, self.likelihood.rows.X, {one.name: one for one in self.rules.operators})
         if plain is not formula and self.admitted(plain) is not None:
-            return Proposal(plain, penalty, fitted and len(plain.constants) == len(formula.constants))
-        return Proposal(formula, penalty, fitted)
+            return Proposal(plain, penalty, self._is_final and len(plain.constants) == len(formula.constants))
+        return Proposal(formula, penalty, self._is_final)
 
     def _linear_models(self, best: ArchiveEntry) -> list[ArchiveEntry]:
         """Those that the evidence might prefer, which asks far less of a linear term than the search does."""

@@ -10,7 +10,8 @@ import numpy as np
 
 from .._program import Program
 from ..formula import Formula, graph
-from .drift import Course, brought_forward, follow
+from ..inference.prior import form_length
+from .drift import DriftFit, brought_forward, follow
 from .seeking import Seeker
 from .state import Change, Law, State
 from .window import Batch, Window
@@ -24,6 +25,7 @@ _STRAIN = 1.4  # forecasts this much worse than the noise call for a search
 _EVIDENCE = 16.0  # a log likelihood ratio: seven surprising rows on end
 _FEWEST_ROWS = 12  # of a new law, to search on
 _PATIENCE = 3  # batches in a new range, to find a form that covers both ranges
+_AMENDMENT = 30.0  # the most length that such a form adds to the law's; a longer one only patches two laws together
 _UNTESTED = 4.0  # a law fitted to one batch may be this much worse on the next
 _FADING = 0.75
 _YOUNG = 3  # batches
@@ -87,7 +89,7 @@ def _elsewhere(formula: Formula, rows: np.ndarray, known: np.ndarray) -> bool:
     return bool(((rows < known.min(0)) | (rows > known.max(0)))[:, used].any(1).mean() > 0.5)
 
 
-def _continued(state: State, course: Course, batch: Batch) -> State:
+def _continued(state: State, course: DriftFit, batch: Batch) -> State:
     """The same form, refitted with one batch more."""
     batches = (*state.batches, batch)[-WINDOW:]
     course = follow(course.formula, Window(batches), course.path[-len(batches) :])
@@ -108,17 +110,21 @@ def _challenged(state: State, seek: Seeker, strained: bool) -> State:
     state = replace(state, leads=leads)
     if _form(pick) == _form(course.formula):
         return state
+    if state.doubts and form_length(pick) > form_length(course.formula) + _AMENDMENT:
+        return state
     rival = follow(pick, window)
     if not rival.cost < course.cost - min(_MARGIN + state.calm, _MOST_MARGIN):
         return state
     return _changed(state, "refined", rival, calm=0)
 
 
-def _successor(state: State, course: Course, batch: Batch, seek: Seeker) -> tuple[Course, tuple[Formula, ...]] | None:
+def _successor(
+    state: State, course: DriftFit, batch: Batch, seek: Seeker
+) -> tuple[DriftFit, tuple[Formula, ...]] | None:
     """The law behind rows that the forecast missed, and leads to better ones. None if the present law can go on."""
     bar, window = 0.6 * np.abs(_errors(course.formula, batch)).mean(), Window([batch])
 
-    def explains(other: Course) -> bool:
+    def explains(other: DriftFit) -> bool:
         return bool(np.abs(_errors(other.formula, batch)).mean() < bar)
 
     # Of the earlier laws, only those that follow the rows most closely are worth a refit.
@@ -131,12 +137,12 @@ def _successor(state: State, course: Course, batch: Batch, seek: Seeker) -> tupl
     return (found, leads) if explains(found) and not fast_drift else None
 
 
-def _searched(batch: Batch, seek: Seeker, guesses: Sequence[Formula]) -> tuple[Course, tuple[Formula, ...]]:
+def _searched(batch: Batch, seek: Seeker, guesses: Sequence[Formula]) -> tuple[DriftFit, tuple[Formula, ...]]:
     pick, leads = seek(*batch, None, guesses)
     return follow(pick, Window([batch])), leads
 
 
-def _begun(state: State, batch: Batch, course: Course, leads: tuple[Formula, ...]) -> State:
+def _begun(state: State, batch: Batch, course: DriftFit, leads: tuple[Formula, ...]) -> State:
     """Let go of the old rows, and shelve their law."""
     form, old, library = _form(course.formula), state.course, state.library
     if old is None:
@@ -154,6 +160,6 @@ def _begun(state: State, batch: Batch, course: Course, leads: tuple[Formula, ...
     return _changed(state, kind, course, calm)
 
 
-def _changed(state: State, kind: str, course: Course, calm: int) -> State:
+def _changed(state: State, kind: str, course: DriftFit, calm: int) -> State:
     change = Change(state.rows, kind, state.course.formula if state.course else None, course.formula)
     return replace(state, course=course, calm=calm, changes=(*state.changes, change)[-HISTORY:])

@@ -9,7 +9,7 @@ import numpy as np
 from ..checks import one_of, whole_number
 from ..dates import decode_names, encode_names
 from ..formula import Formula
-from .drift import Course
+from .drift import DriftFit
 from .state import KINDS, Change, Law, State
 from .window import Batch
 
@@ -52,7 +52,7 @@ def decode(record: Any) -> State:
     if batches:
         nodes, path, noise, drifting, cost = record["course"]
         path = _table(path, len(batches) + 1, len(formula(nodes).constants))
-        course = Course(formula(nodes), path, float(noise), bool(drifting), float(cost))
+        course = DriftFit(formula(nodes), path, float(noise), bool(drifting), float(cost))
     return State(
         names=formula([["variable", 0]]).names,
         waiting=batch(record["waiting"]),

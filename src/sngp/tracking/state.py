@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..formula import Formula
-from .drift import Course
+from .drift import DriftFit
 from .window import Batch
 
 #: The kinds of change, each with its description.
@@ -56,7 +56,7 @@ class State:
     rows: int = 0
     #: The latest batches since the law began, and its fit to them. Empty and None until the first batch.
     batches: tuple[Batch, ...] = ()
-    course: Course | None = None
+    course: DriftFit | None = None
     #: The root mean square error of the forecast for the last batch.
     error: float | None = None
     #: The largest of the recent forecasts' errors, without outliers. It fades.

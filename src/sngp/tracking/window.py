@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-_OUTLIER = 4 * 1.4826  # four deviations, in median absolute errors
+from ..inference.losses import MEDIAN_TO_DEVIATION
+
+_OUTLIER = 4 * MEDIAN_TO_DEVIATION  # four deviations, in median absolute errors
 _EXACT = 1e-7  # an error below this share of y's magnitude counts as none
 
 
