@@ -73,8 +73,41 @@ cdef class Graph:
     earlier operands. A node's fitness is its weighted sum of absolute errors. Every change can be undone until
     it is kept. Use a graph from one thread at a time.
 
-    Of its `size` nodes, the first `terminals` are the columns and then the `constants`. `best` is the fittest node,
-    `rows` counts the rows, and `evaluations` the nodes evaluated so far.
+    Parameters
+    ----------
+    X : array
+        A table of numbers.
+    y : array
+        One number for each row.
+    size : int, default 400
+        The nodes, counting the terminals.
+    operators : str or list, default "+ - * pdiv"
+    constants : tuple of float, default (1.0,)
+        The terminals after the columns.
+    sample_weight : array, optional
+        How much each row counts.
+    random_state : int, SeedSequence, Generator or RandomState, optional
+        A seed.
+
+    Attributes
+    ----------
+    terminals : int
+        How many nodes are columns or constants.
+    best : int
+        The position of the fittest node.
+    rows : int
+    evaluations : int
+        The nodes evaluated so far.
+
+    Examples
+    --------
+    >>> import sngp
+    >>> graph = sngp.Graph([1, 2, 3], [2, 6, 12], size=20, random_state=0)
+    >>> before = graph.fitness(graph.best)
+    >>> node = graph.mutate()
+    >>> graph.undo()
+    >>> graph.fitness(graph.best) == before
+    True
     """
 
     def __cinit__(self, X, y, *, size=400, operators="+ - * pdiv", constants=(1.0,), sample_weight=None,
@@ -97,7 +130,13 @@ cdef class Graph:
         self.set_data(X, y, sample_weight)
 
     def set_data(self, X, y, sample_weight=None):
-        """Replace the rows, keep the graph as it stands, and evaluate it anew."""
+        """Replace the rows, keep the graph as it stands, and evaluate it anew.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As in `Graph`, with as many columns as before.
+        """
         cdef _AbsoluteError scorer = _AbsoluteError()
         cdef int i
         X, y, sample_weight = training_arrays(X, y, sample_weight)
@@ -124,24 +163,48 @@ cdef class Graph:
         return self.size
 
     def successors(self, node):
-        """The node's operands."""
+        """The node's operands.
+
+        Parameters
+        ----------
+        node : int
+            Its position.
+        """
         cdef Link link = self.links[self._checked(node, 0)]
         return (link.a, link.b)[:self.operator_set.ops[link.op].arity] if node >= self.terminals else ()
 
     def predecessors(self, node):
-        """The nodes that have this one as an operand."""
+        """The nodes that have this one as an operand.
+
+        Parameters
+        ----------
+        node : int
+            Its position.
+        """
         cdef int i, used = self._checked(node, 0)
         return tuple([i for i in range(self.terminals, self.size) if used in (self.links[i].a, self.links[i].b)])
 
     def node(self, node):
-        """The node as a Variable, a Constant or an Apply."""
+        """The node as a Variable, a Constant or an Apply.
+
+        Parameters
+        ----------
+        node : int
+            Its position.
+        """
         cdef int i = self._checked(node, 0), columns = self.terminals - len(self.constants)
         if i >= self.terminals:
             return Apply(self.operator_set.operators[self.links[i].op], self.successors(i))
         return Variable(i) if i < columns else Constant(self.constants[i - columns])
 
     def tree(self, node=None):
-        """The nodes of the tree rooted in a node (the best by default), numbered anew, as Formula takes them."""
+        """The nodes of the tree rooted in a node (the best by default), numbered anew, as Formula takes them.
+
+        Parameters
+        ----------
+        node : int, optional
+            The root's position.
+        """
         cdef int i, root = self.best if node is None else self._checked(node, 0)
         cdef int count = self.collect(&self.links[0], root, &self.affected[0], &self.place[0])
         members = sorted({root}.union(*[self.successors(self.affected[i]) for i in range(count)]))
@@ -153,17 +216,43 @@ cdef class Graph:
         return tuple(nodes)
 
     def outputs(self, node):
-        """A copy of the node's value on each row."""
+        """A copy of the node's value on each row.
+
+        Parameters
+        ----------
+        node : int
+            Its position.
+        """
         return np.array(self.buffers[self.cell[self._checked(node, 0)], :self.rows])
 
     def fitness(self, node):
-        """The node's weighted sum of absolute errors; infinite if an output is not finite."""
+        """The node's weighted sum of absolute errors; infinite if an output is not finite.
+
+        Parameters
+        ----------
+        node : int
+            Its position.
+        """
         return cell_of(self, self._checked(node, 0)).fitness
 
     # Changing
 
     def mutate(self, node=None, operand=None, successor=None):
-        """Point an operand (0 or 1) of a function node at an earlier node. What is not given is drawn at random."""
+        """Point an operand (0 or 1) of a function node at an earlier node. What is not given is drawn at random.
+
+        Parameters
+        ----------
+        node : int, optional
+            The function node's position.
+        operand : {0, 1}, optional
+        successor : int, optional
+            The earlier node's position.
+
+        Returns
+        -------
+        int
+            The position of the node that was changed.
+        """
         cdef int i = self.terminals + below(&self.random, self.size - self.terminals)
         if node is not None:
             i = self._checked(node, self.terminals)
@@ -176,7 +265,14 @@ cdef class Graph:
         return i
 
     def set_operator(self, node, operator):
-        """Give a function node another of the graph's operators. One that turns binary uses its operand twice."""
+        """Give a function node another of the graph's operators. One that turns binary uses its operand twice.
+
+        Parameters
+        ----------
+        node : int
+            Its position.
+        operator : str or Operator
+        """
         cdef int i = self._checked(node, self.terminals)
         cdef Link link = self.links[i]
         wanted, = resolve([operator])

@@ -28,18 +28,47 @@ cdef str in_use
 
 
 def instruction_sets():
-    """The instruction sets that this build has and this processor runs, the fastest first."""
+    """The instruction sets that this build has and this processor runs, the fastest first.
+
+    Examples
+    --------
+    >>> import sngp
+    >>> "baseline" in sngp.instruction_sets()
+    True
+    """
     supported = {"avx512": HAS_AVX512, "avx2": HAS_AVX2, "baseline": True}
     return tuple(name for name in supported if supported[name] and find_spec(f"sngp._loops_{name}"))
 
 
 def instruction_set():
-    """The instruction set in use."""
+    """The instruction set in use.
+
+    Examples
+    --------
+    >>> import sngp
+    >>> sngp.instruction_set() in sngp.instruction_sets()
+    True
+    """
     return in_use
 
 
 def use_instruction_set(name):
-    """Run the graphs, searches and formulas made from now on with this instruction set."""
+    """Run the graphs, searches and formulas made from now on with this instruction set.
+
+    Parameters
+    ----------
+    name : str
+        One of `instruction_sets()`.
+
+    Examples
+    --------
+    >>> import sngp
+    >>> before = sngp.instruction_set()
+    >>> sngp.use_instruction_set("baseline")
+    >>> sngp.instruction_set()
+    'baseline'
+    >>> sngp.use_instruction_set(before)
+    """
     global loops, kernels, in_use
     if name not in instruction_sets():
         raise ValueError(f"instruction set {name!r} is not available; choose from {', '.join(instruction_sets())}")

@@ -47,6 +47,13 @@ class TimeScale(NamedTuple):
         The moment that counts as 0, in ISO 8601; "00:00" for times of day and durations.
     unit : str
         "years" (of 365.25 days), "days", "hours", "minutes" or "seconds".
+
+    Examples
+    --------
+    >>> import numpy as np, sngp
+    >>> scale = sngp.TimeScale("2024-01-01", "days")
+    >>> scale.numbers(np.array(["2024-01-11"], "datetime64[D]"), "date").tolist()
+    [10.0]
     """
 
     origin: str
@@ -54,7 +61,12 @@ class TimeScale(NamedTuple):
 
     @classmethod
     def of(cls, moments: np.ndarray) -> TimeScale:
-        """The longest unit that the moments span twice, counted from the start of the unit that holds the first."""
+        """The longest unit that the moments span twice, counted from the start of the unit that holds the first.
+
+        Parameters
+        ----------
+        moments : array of datetime64 or timedelta64
+        """
         known = moments[~np.isnat(moments)]
         known = known if len(known) else np.zeros(1, moments.dtype)
         span = _seconds(known.max() - known.min())
@@ -65,7 +77,14 @@ class TimeScale(NamedTuple):
         return cls(str(origin).removesuffix("T00:00:00"), unit)
 
     def numbers(self, moments: np.ndarray, name: str) -> np.ndarray:
-        """The moments of the column `name` on this scale, with NaN for those that are missing."""
+        """The moments on this scale, with NaN for those that are missing.
+
+        Parameters
+        ----------
+        moments : array of datetime64 or timedelta64
+        name : str
+            Their column's name, for an error's message.
+        """
         if np.isnat(moments).all():
             return np.full(moments.shape, np.nan)
         if (moments.dtype.kind == "m") != (self.origin == MIDNIGHT):

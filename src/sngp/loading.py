@@ -17,5 +17,18 @@ def _tracker(payload: Any) -> Any:
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """The formula, result or tracker that `save` or a checkpoint wrote. Nothing in the file is executed."""
+    """The formula, result or tracker that `save` or a checkpoint wrote. Nothing in the file is executed.
+
+    Parameters
+    ----------
+    path : path
+
+    Examples
+    --------
+    >>> import sngp, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     sngp.Formula.parse("2*x").save(f"{folder}/law.json")
+    ...     sngp.load(f"{folder}/law.json")
+    <Formula 2*x>
+    """
     return storage.load(path, {"formula": Formula.from_dict, "result": Result.from_dict, "tracker": _tracker})

@@ -49,43 +49,80 @@ class Breaks(NamedTuple):
 
 @dataclass(frozen=True)
 class Operator:
-    """A function of one or two numbers that a formula may use."""
+    """A function of one or two numbers that a formula may use. Make your own with `Operator.of`.
+
+    Parameters
+    ----------
+    name : str
+    arity : int
+        The operands: 1 or 2.
+    cost : float, default 1
+        What one use adds to a formula's complexity in the default search.
+    domain : pair of float, optional
+        Bounds of the first operand. Outside them the operator gives NaN.
+    inverse : str, optional
+        The operator that undoes this one.
+    parity : int, default 0
+        1 if f(-a) = f(a), -1 if f(-a) = -f(a), otherwise 0.
+    scaled : bool, default True
+        Whether a factor on the last operand can change the result by more than a factor or a shift.
+    reach : pair of float, optional
+        The search tries the operator only on operands within these bounds.
+    odds : float, default 0.25
+        How often the search tries the operator, against the others.
+    function : callable, optional
+        A user's own implementation. Built-in operators have a kernel of their name instead.
+    forms : Forms, optional
+        How the operator is printed and exported.
+    slopes : tuple of str, optional
+        The derivative by each operand, as a formula of a and b. Without it no shape can be proved.
+    breaks : Breaks, optional
+        Between these the operator is monotone in each operand.
+    degrees : tuple of float, optional
+        The result's unit, as an exponent for each operand's. With one for two operands, their units must be alike;
+        with none, the operands must be pure numbers.
+
+    Examples
+    --------
+    >>> import numpy as np, sngp
+    >>> softplus = sngp.Operator.of(lambda a: np.logaddexp(0, a), "softplus", cost=2)
+    >>> sngp.Formula.parse("softplus(x)", operators=[softplus])([0.0]).round(3).tolist()
+    [0.693]
+    """
 
     name: str
     arity: int
-    #: What one use adds to a formula's complexity in the default search.
     cost: float = 1.0
-    #: Bounds of the first operand. Outside them the operator gives NaN.
     domain: tuple[float, float] = (-math.inf, math.inf)
-    #: The operator that undoes this one, if there is any.
     inverse: str | None = None
-    #: 1 if f(-a) = f(a), -1 if f(-a) = -f(a), otherwise 0.
     parity: int = 0
-    #: Whether a factor on the last operand can change the result by more than a factor or a shift.
     scaled: bool = True
-    #: The search tries the operator only on operands within these bounds.
     reach: tuple[float, float] = (-math.inf, math.inf)
-    #: How often the search tries the operator, against the others.
     odds: float = 0.25
-    #: A user's own implementation. Built-in operators have a kernel of their name instead.
     function: Any = None
-    #: How the operator is printed and exported.
     forms: Forms = field(default=Forms(), compare=False, repr=False)
-    #: The derivative by each operand, as a formula of a and b. Without it no shape can be proved.
     slopes: tuple[str, ...] = field(default=(), repr=False)
-    #: Between these the operator is monotone in each operand.
     breaks: Breaks | None = field(default=None, repr=False)
-    #: The result's unit, as an exponent for each operand's. With one for two operands, their units must be alike;
-    #: with none, the operands must be pure numbers.
     degrees: tuple[float, ...] = field(default=(), repr=False)
 
     @classmethod
     def of(
         cls, function: Any, name: str | None = None, *, arity: int | None = None, cost: float = 1.0, **forms: Any
     ) -> Operator:
-        """A user's own operator, from a function of one or two arrays or from a ``scipy.LowLevelCallable``.
+        """A user's own operator.
 
-        `forms` are templates for the exports, such as ``c="erf($a)"``.
+        Parameters
+        ----------
+        function : callable or scipy.LowLevelCallable
+            A function of one or two arrays, or a compiled one.
+        name : str, optional
+            By default the function's.
+        arity : int, optional
+            By default it is read from the function's signature.
+        cost : float, default 1
+            What one use adds to a formula's complexity.
+        **forms : str
+            Templates for the exports, such as ``c="erf($a)"``.
         """
         label = name or str(getattr(getattr(function, "function", function), "__name__", ""))
         return cls(label, arity or _arity(function), cost, odds=1, function=function, forms=Forms(**forms))

@@ -32,6 +32,15 @@ class Progress:
         The likeliest pick so far, not yet polished.
     loss : float
         Its mean loss on the rows that the search sees.
+
+    Examples
+    --------
+    >>> import numpy as np, sngp
+    >>> x = np.linspace(1, 5, 50)
+    >>> def good_enough(progress: sngp.Progress) -> bool:
+    ...     return progress.loss < 0.01
+    >>> sngp.fit(x, 3 * x**2, callback=good_enough, random_state=0).loss < 0.01
+    True
     """
 
     seconds: float

@@ -25,15 +25,32 @@ _EXAMPLES = "'rising in x on 0..10', 'falling in t', 'positive' or 'between 0 an
 
 @dataclass(frozen=True, kw_only=True)
 class Shape:
-    """What holds of a formula wherever the columns lie in the ranges `on`."""
+    """What holds of a formula wherever the columns lie in the ranges `on`.
 
-    #: A column in which the formula never falls.
+    Parameters
+    ----------
+    rising : str, optional
+        A column in which the formula never falls.
+    falling : str, optional
+        A column in which the formula never rises.
+    low, high : float, optional
+        Bounds of the formula's value.
+    on : mapping, optional
+        Ranges by column. One that is not named has the range that other shapes state for it, or else the data's.
+
+    Examples
+    --------
+    >>> import numpy as np, sngp
+    >>> x = np.linspace(1, 5, 50)
+    >>> shape = sngp.Shape(rising="x", on={"x": (0, 10)})
+    >>> sngp.fit(x, 3 * x**2, names=["x"], shape=shape, random_state=0).formula
+    <Formula 3*x**2>
+    """
+
     rising: str | None = None
-    #: A column in which the formula never rises.
     falling: str | None = None
     low: float = -math.inf
     high: float = math.inf
-    #: A column that is not named has the range that other shapes state for it, or else that of the data.
     on: Mapping[str, tuple[float, float]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:

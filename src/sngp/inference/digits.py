@@ -29,6 +29,13 @@ class Rounded:
     expected_error : float
         The root mean square error to expect on new rows, as `Uncertainty.expected_error` is the pick's. What the
         rounding adds is estimated to first order. It is NaN if the result cannot tell.
+
+    Examples
+    --------
+    >>> import numpy as np, sngp
+    >>> x = np.linspace(1, 5, 50)
+    >>> sngp.fit(x, 2.3712 * x, names=["x"], template="k*x").rounded(2).formula
+    <Formula 2.4*x>
     """
 
     formula: Formula

@@ -1,7 +1,5 @@
 """What a fit found, as plain data. Text, plots and files are made from it, further up."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -21,6 +19,14 @@ class Entry(NamedTuple):
     formula : Formula
     loss : float
         Its loss on the training rows, as `Result.loss` is the pick's.
+
+    Examples
+    --------
+    >>> import numpy as np, sngp
+    >>> x = np.linspace(1, 5, 50)
+    >>> result = sngp.fit(x, 3 * x**2, names=["x"], random_state=0)
+    >>> result.front[result.pick].formula
+    <Formula 3*x**2>
     """
 
     formula: Formula
@@ -38,6 +44,14 @@ class Rival:
         Its loss on the training rows, as `Result.loss` is the pick's.
     weight : float
         Its probability among the formulas that the search met. The weights add up to 1.
+
+    Examples
+    --------
+    >>> import numpy as np, sngp
+    >>> x = np.linspace(1, 5, 50)
+    >>> rival = sngp.fit(x, 3 * x**2, names=["x"], random_state=0).rivals[0]
+    >>> rival.formula, round(rival.weight, 2)
+    (<Formula 3*x**2>, 1.0)
     """
 
     formula: Formula
@@ -55,6 +69,14 @@ class DerivedFigure:
     value : float
         In the unit of the column that the block runs along.
     standard_error : float or None
+
+    Examples
+    --------
+    >>> import numpy as np, sngp
+    >>> x = np.linspace(1, 5, 50)
+    >>> result = sngp.fit(x, 2.37 * np.exp(-0.43 * x), random_state=0)
+    >>> [(figure.name, round(figure.value, 2)) for constant in result.constants for figure in constant.derived]
+    [('half-life', 1.61)]
     """
 
     name: str
@@ -76,6 +98,14 @@ class NamedConstant:
     unit : str or None
         Empty for a pure number; None if no units were given.
     derived : tuple of DerivedFigure
+
+    Examples
+    --------
+    >>> import numpy as np, sngp
+    >>> x = np.linspace(1, 5, 50)
+    >>> (constant,) = sngp.fit(x, 2.37 * x, names=["x"], template="k*x").constants
+    >>> constant.name, round(constant.value, 2)
+    ('k', 2.37)
     """
 
     name: str | None
@@ -97,6 +127,14 @@ class Holdout:
     error : float
         The root mean square error. It is NaN with the logistic loss, as is `r2`.
     r2 : float
+
+    Examples
+    --------
+    >>> import numpy as np, sngp
+    >>> x = np.linspace(1, 5, 50)
+    >>> holdout = sngp.fit(x, 3 * x**2, holdout=0.2, random_state=0).holdout
+    >>> holdout.rows, round(holdout.r2, 3)
+    (10, 1.0)
     """
 
     rows: int

@@ -100,14 +100,32 @@ class Uncertainty:
     alternatives: tuple[Alternative, ...] = ()
 
     def variance(self, predicted: np.ndarray) -> np.ndarray:
-        """Of the noise, at these predictions."""
+        """The variance of the noise.
+
+        Parameters
+        ----------
+        predicted : array
+            The pick's values.
+        """
         return self.noise**2 + (self.relative_noise * predicted) ** 2 + self.count_noise * np.abs(predicted)
 
     @np.errstate(all="ignore")
     def half_width(
         self, forms: Sequence[Alternative], X: np.ndarray, level: float, sigma: np.ndarray | None
     ) -> np.ndarray:
-        """Half the width of the interval about the first form that holds a new observation with this probability."""
+        """Half the width of the interval about the first form that holds a new observation with this probability.
+
+        Parameters
+        ----------
+        forms : list of Alternative
+            The pick, and then the forms to mix in.
+        X : array
+            The rows, with the columns in the order of the fit.
+        level : float
+            The probability.
+        sigma : array or None
+            The rows' own error bars, in place of the fitted noise.
+        """
         from scipy.special import stdtrit
 
         predicted, own = forms[0].moments(X)

@@ -8,7 +8,13 @@ __all__ = ["GP", "SNGP", "Algorithm", "Climb", "Evolution", "Run", "named"]
 
 
 def named(name: str) -> Algorithm:
-    """The published algorithm of this name, in any letter case."""
+    """The published algorithm of this name, in any letter case.
+
+    Parameters
+    ----------
+    name : str
+        Such as "GP" or "SNGP_5_depthwise_moveLeft".
+    """
     found = SNGP.named(name) or GP.named(name)
     if found is None:
         raise ValueError(

@@ -13,19 +13,29 @@ from ..nodes import Node
 
 @dataclass(frozen=True)
 class Run:
-    """The outcome of one run."""
+    """The outcome of one run.
 
-    #: The best individual, as Formula takes it.
+    Attributes
+    ----------
+    nodes : tuple of Node
+        The best individual, as Formula takes it.
+    fitness : float
+        Its sum of absolute errors.
+    size : int
+        Its size as the paper counts it: distinct nodes for SNGP, tree nodes for tree GP.
+    history : tuple of (int, float)
+        The fitness evaluations so far and the best fitness, at the start and at each improvement.
+    evaluations : int
+        Nodes evaluated, on some rows or on all.
+    stop_reason : str
+        "budget", "max_time", "target" or "interrupted".
+    """
+
     nodes: tuple[Node, ...]
-    #: Its sum of absolute errors.
     fitness: float
-    #: Its size as the paper counts it: distinct nodes for SNGP, tree nodes for tree GP.
     size: int
-    #: (fitness evaluations so far, best fitness) at the start and at each improvement.
     history: tuple[tuple[int, float], ...]
-    #: Nodes evaluated, on some rows or on all.
     evaluations: int
-    #: "budget", "max_time", "target" or "interrupted".
     stop_reason: str
 
 
@@ -40,7 +50,21 @@ class Algorithm(Protocol):
     def run(
         self, X: Any, y: Any, sample_weight: Any = None, *, max_time: float | None = None, random_state: Any = None
     ) -> Run:
-        """Run to the end of the budget, or for max_time if that comes first. Ctrl-C ends it with the best so far."""
+        """Run to the end of the budget, or for max_time if that comes first. Ctrl-C ends it with the best so far.
+
+        Parameters
+        ----------
+        X : array
+            A table of numbers.
+        y : array
+            One number for each row.
+        sample_weight : array, optional
+            How much each row counts.
+        max_time : float, optional
+            Seconds for the run.
+        random_state : int, SeedSequence, Generator or RandomState, optional
+            A seed.
+        """
 
 
 def deadline_after(max_time: float | None) -> float:

@@ -20,33 +20,63 @@ _MAX_INITIAL_DEPTH = int(math.log2(LIMITS[1]))
 
 @dataclass(frozen=True)
 class GP:
-    """Generational tree GP. The defaults are the paper's baseline. Depths count levels: a lone leaf has depth 1."""
+    """Generational tree GP. The defaults are the paper's baseline. Depths count levels: a lone leaf has depth 1.
+
+    Parameters
+    ----------
+    population : int, default 500
+    generations : int, default 55
+        Counting the first.
+    initialisation : {"half_and_half", "full", "grow"}, default "half_and_half"
+    initial_depth : pair of int, default (2, 6)
+        Each first-generation tree draws its depth from this range. Mutation grows subtrees up to its upper end.
+    max_depth : int or None, default 17
+        A child deeper than this gives way to its first parent.
+    selection : {"tournament", "roulette"}, default "tournament"
+        The roulette is on 1 / (1 + fitness).
+    tournament : int, default 5
+        The individuals in a tournament.
+    crossover, mutation : float, default 0.9 and 0
+        The chance that a child comes from subtree crossover, and from subtree mutation. The rest are copies.
+    internal_bias : float, default 0.9
+        The chance that a crossover or mutation point is a function node.
+    operators : str or list, default "+ - * pdiv"
+    constants : tuple of float, default (1.0,)
+        The terminals besides the columns.
+    random_constants : pair of float, optional
+        The range of random constants.
+    constant_share : float, default 0.5
+        Their share of new terminals.
+    stop_below : float, optional
+        Stop after the first generation with a fitness below this.
+    cache : int, default 64 MiB
+        The most bytes of subtree outputs to keep. It changes the speed, never the result.
+    name : str, default "GP"
+        Its label in results and studies.
+
+    Examples
+    --------
+    >>> import numpy as np, sngp
+    >>> x = np.linspace(1, 5, 50)
+    >>> sngp.fit(x, x**2 + x, algorithm=sngp.GP(generations=10), random_state=0).r2 > 0.999
+    True
+    """
 
     population: int = 500
-    #: Counting the first.
     generations: int = 55
-    #: "half_and_half", "full" or "grow".
     initialisation: str = "half_and_half"
-    #: Each first-generation tree draws its depth from this range. Mutation grows subtrees up to its upper end.
     initial_depth: tuple[int, int] = (2, 6)
-    #: A child deeper than this gives way to its first parent.
     max_depth: int | None = 17
-    #: "tournament", or "roulette" on 1 / (1 + fitness).
     selection: str = "tournament"
     tournament: int = 5
-    #: The chance that a child comes from subtree crossover, and from subtree mutation. The rest are copies.
     crossover: float = 0.9
     mutation: float = 0.0
-    #: The chance that a crossover or mutation point is a function node.
     internal_bias: float = 0.9
     operators: str | Iterable[str | Operator] = ("add", "sub", "mul", "pdiv")
     constants: tuple[float, ...] = (1.0,)
-    #: The range of random constants, if there are any, and their share of new terminals.
     random_constants: tuple[float, float] | None = None
     constant_share: float = 0.5
-    #: Stop after the first generation with a fitness below this.
     stop_below: float | None = None
-    #: The most bytes of subtree outputs to keep. It changes the speed, never the result.
     cache: int = 64 << 20
     name: str = "GP"
 
@@ -95,13 +125,33 @@ class GP:
 
     @classmethod
     def named(cls, name: str) -> GP | None:
-        """The preset of this name, in any letter case, if there is one."""
+        """The preset of this name, in any letter case, if there is one.
+
+        Parameters
+        ----------
+        name : str
+            "GP" or "GP_field_guide".
+        """
         return next((preset for preset in (cls(), cls.field_guide()) if preset.name.lower() == name.lower()), None)
 
     def start(
         self, X: Any, y: Any, sample_weight: Any = None, *, programs: Sequence[Any] = (), random_state: Any = None
     ) -> Evolution:
-        """A scored first generation, to advance one at a time. It opens with `programs`: formulas or their nodes."""
+        """A scored first generation, to advance one at a time.
+
+        Parameters
+        ----------
+        X : array
+            A table of numbers.
+        y : array
+            One number for each row.
+        sample_weight : array, optional
+            How much each row counts.
+        programs : list, optional
+            Formulas, or their nodes, with which the generation opens.
+        random_state : int, SeedSequence, Generator or RandomState, optional
+            A seed.
+        """
         evolution = Evolution(self, X, y, sample_weight, programs, random_state)
         if not evolution.generations:
             evolution.advance()
@@ -110,7 +160,21 @@ class GP:
     def run(
         self, X: Any, y: Any, sample_weight: Any = None, *, max_time: float | None = None, random_state: Any = None
     ) -> Run:
-        """Run to the end of the budget, or for max_time if that comes first. Ctrl-C ends it with the best so far."""
+        """Run to the end of the budget, or for max_time if that comes first. Ctrl-C ends it with the best so far.
+
+        Parameters
+        ----------
+        X : array
+            A table of numbers.
+        y : array
+            One number for each row.
+        sample_weight : array, optional
+            How much each row counts.
+        max_time : float, optional
+            Seconds for the run.
+        random_state : int, SeedSequence, Generator or RandomState, optional
+            A seed.
+        """
         deadline = deadline_after(max_time)
         evolution = Evolution(self, X, y, sample_weight, (), random_state)
         try:
@@ -123,7 +187,14 @@ class GP:
 
 
 class Evolution:
-    """A run of tree GP, under way."""
+    """A run of tree GP, under way.
+
+    Parameters
+    ----------
+    gp : GP
+    X, y, sample_weight, programs, random_state
+        As in `GP.start`.
+    """
 
     def __init__(self, gp: GP, X: Any, y: Any, sample_weight: Any, programs: Sequence[Any], random_state: Any) -> None:
         self.gp = gp
@@ -151,7 +222,13 @@ class Evolution:
         return self.generations > self._bred and self.best_fitness < (self.gp.stop_below or 0)
 
     def advance(self, deadline: float = math.inf) -> bool:
-        """Complete the next generation. False if time.perf_counter() passes the deadline first."""
+        """Complete the next generation. False if the deadline passes first.
+
+        Parameters
+        ----------
+        deadline : float, optional
+            A reading of time.perf_counter().
+        """
         goal = self.generations + 1
         while self.generations < goal:
             if time.perf_counter() >= deadline:
@@ -167,7 +244,13 @@ class Evolution:
         return self._breeder.individuals()
 
     def outcome(self, stop_reason: str | None = None) -> Run:
-        """The run as it stands, with the best individual so far."""
+        """The run as it stands, with the best individual so far.
+
+        Parameters
+        ----------
+        stop_reason : str, optional
+            By default "target" if the run is `solved`, or else "budget".
+        """
         nodes, size = self._breeder.best_tree()
         stop_reason = stop_reason or ("target" if self.solved else "budget")
         return Run(nodes, self.best_fitness, size, tuple(self.history), self._breeder.evaluations, stop_reason)

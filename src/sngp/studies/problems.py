@@ -11,7 +11,14 @@ from ..checks import column_names, one_of, training_arrays
 
 
 class Problem:
-    """Rows to fit, under a name. `names` are the columns', as in ``sngp.fit``."""
+    """Rows to fit, under a name.
+
+    Parameters
+    ----------
+    name : str
+    X, y, names
+        As in `sngp.fit`.
+    """
 
     def __init__(self, name: str, X: Any, y: Any, names: Sequence[str] | None = None) -> None:
         self.name = str(name)

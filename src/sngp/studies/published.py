@@ -4,7 +4,13 @@ from typing import NamedTuple
 
 
 class Measures(NamedTuple):
-    """The paper's four measures, each a mean over runs. The rates are in per cent."""
+    """The paper's four measures, each a mean over runs.
+
+    Attributes
+    ----------
+    fitness, sample_rate, solution_rate, size : float
+        As in `Trial`. The rates are in per cent.
+    """
 
     fitness: float
     sample_rate: float

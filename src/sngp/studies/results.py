@@ -6,7 +6,7 @@ import csv
 import os
 from dataclasses import dataclass, fields
 from itertools import combinations
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,34 +15,57 @@ from . import plots, statistics, tables
 from .published import Measures
 from .trial import Trial
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 MEASURES = (*Measures._fields, "seconds", "evaluations")
 _RUN_COLUMNS = [field.name for field in fields(Trial) if field.name != "history"]
 
 
 @dataclass(frozen=True)
 class Cell:
-    """The runs of one algorithm on one problem."""
+    """The runs of one algorithm on one problem.
+
+    Attributes
+    ----------
+    problem, algorithm : str
+        Their names in the study.
+    trials : tuple of Trial
+    published : Measures or None
+        The paper's figures, where it ran this very problem and configuration.
+    """
 
     problem: str
     algorithm: str
     trials: tuple[Trial, ...]
-    #: The paper's figures, where it ran this very problem and configuration.
     published: Measures | None
 
     def values(self, measure: str = "fitness") -> np.ndarray:
-        """For each run: fitness, sample_rate, solution_rate, size, seconds or evaluations."""
+        """A measure of each run.
+
+        Parameters
+        ----------
+        measure : str, default "fitness"
+            Or "sample_rate", "solution_rate", "size", "seconds" or "evaluations".
+        """
         one_of("measure", measure, MEASURES)
         return np.array([getattr(trial, measure) for trial in self.trials], float)
 
     def mean(self, measure: str = "fitness") -> float:
-        """The mean of ``values``."""
+        """The mean of ``values``.
+
+        Parameters
+        ----------
+        measure : str, default "fitness"
+            As in `values`.
+        """
         return float(self.values(measure).mean())
 
     def interval(self, measure: str = "fitness") -> tuple[float, float]:
-        """The 95% confidence interval of the mean."""
+        """The 95% confidence interval of the mean.
+
+        Parameters
+        ----------
+        measure : str, default "fitness"
+            As in `values`.
+        """
         values = self.values(measure)
         if measure == "solution_rate":
             return statistics.rate_interval(int(np.count_nonzero(values)), len(values))
@@ -53,7 +76,18 @@ class Cell:
 
 
 class Comparison(NamedTuple):
-    """A test of whether two algorithms differ on a problem."""
+    """A test of whether two algorithms differ on a problem.
+
+    Attributes
+    ----------
+    problem : str
+    first, second : str
+        The algorithms.
+    first_mean, second_mean : float
+        Their means of the measure.
+    p_value : float
+        Two-sided; NaN where the test is undefined.
+    """
 
     problem: str
     first: str
@@ -70,10 +104,16 @@ class Comparison(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Study:
-    """The cells of a study. ``study["f1", "GP"]`` is one of them."""
+    """The cells of a study. ``study["f1", "GP"]`` is one of them.
+
+    Attributes
+    ----------
+    cells : tuple of Cell
+    interrupted : bool
+        Whether Ctrl-C cut it short.
+    """
 
     cells: tuple[Cell, ...]
-    #: Whether Ctrl-C cut it short.
     interrupted: bool = False
 
     def __getitem__(self, key: tuple[str, str]) -> Cell:
@@ -100,14 +140,19 @@ class Study:
             for cell in self.cells
         ]
 
-    def to_frame(self) -> pd.DataFrame:
-        """A row for each run, with its formula as text."""
+    def to_frame(self) -> Any:
+        """A pandas frame with a row for each run, and its formula as text."""
         import pandas
 
         return pandas.DataFrame(self._runs(), columns=_RUN_COLUMNS)
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
-        """Write a row for each run, with its formula as text."""
+        """Write a row for each run, with its formula as text.
+
+        Parameters
+        ----------
+        path : path
+        """
         with open(path, "w", newline="", encoding="utf-8") as file:
             writer = csv.DictWriter(file, _RUN_COLUMNS, extrasaction="ignore", lineterminator="\n")
             writer.writeheader()
@@ -117,15 +162,31 @@ class Study:
         return [vars(trial) | {"formula": str(trial.formula)} for cell in self.cells for trial in cell.trials]
 
     def table(self, format: str = "text") -> str:
-        """A table for each problem, as "text", "markdown" or "latex"."""
+        """A table for each problem.
+
+        Parameters
+        ----------
+        format : {"text", "markdown", "latex"}, default "text"
+        """
         one_of("format", format, tables.FORMATS)
         return "\n\n".join(tables.of_cells(problem, cells, format) for problem, cells in self.by_problem().items())
 
     def compare(
         self, *algorithms: str, measure: str = "fitness", test: str = "t", holm: bool = False
     ) -> list[Comparison]:
-        """Test, on each problem, the pairs among the named algorithms: one against all others if only one is named,
-        and all pairs if none is. ``test`` is the paper's "t" or "rank"; ``holm`` corrects for the number of tests."""
+        """Test, on each problem, whether algorithms differ.
+
+        Parameters
+        ----------
+        *algorithms : str
+            The pairs among these are tested: one against all others if only one is named, and all pairs if none is.
+        measure : str, default "fitness"
+            As in `Cell.values`.
+        test : {"t", "rank"}, default "t"
+            Student's t-test, as in the paper, or Mann and Whitney's rank test.
+        holm : bool, default False
+            Correct for the number of tests.
+        """
         one_of("test", test, statistics.TESTS)
         labels = list(dict.fromkeys(cell.algorithm for cell in self.cells))
         named = [one_of("algorithm", algorithm, labels) for algorithm in dict.fromkeys(algorithms)]
@@ -143,7 +204,13 @@ class Study:
         return found
 
     def plot(self, path: str | os.PathLike[str] | None = None) -> Any:
-        """A Matplotlib figure of convergence and of the spread of fitness, saved if a path is given."""
+        """A Matplotlib figure of convergence and of the spread of fitness.
+
+        Parameters
+        ----------
+        path : path, optional
+            The figure is saved to this file.
+        """
         if not self.cells:
             raise ValueError("the study has no finished run to plot")
         return plots.figure(self.by_problem(), path)

@@ -34,9 +34,35 @@ def study(
 ) -> Study:
     """Run each algorithm many times on each problem. The defaults give the paper's Tables 1-5.
 
-    A problem is "f1" to "f5" or a ``Problem(name, X, y)``. An algorithm is a name or a configuration; a dict gives
-    them labels. ``max_time`` limits each run. Without it, a run's outcome depends only on ``random_state``, the
-    names of its problem and algorithm, and its number. Ctrl-C ends the study and returns the finished runs.
+    Ctrl-C ends the study and returns the finished runs.
+
+    Parameters
+    ----------
+    problems : str, Problem or a list of them, optional
+        "f1" to "f5", or your own.
+    algorithms : str, SNGP, GP, or a list or dict of them, optional
+        Names or configurations. A dict gives them labels.
+    runs : int, default 100
+        Of each algorithm on each problem.
+    max_time : float, optional
+        Seconds for each run.
+    n_jobs : int, default -1
+        Threads; -1 uses all cores.
+    random_state : int, SeedSequence, Generator or RandomState, default 0
+        Without `max_time`, a run depends only on this, the names of its problem and algorithm, and its number.
+    progress : bool, default True
+        Show a bar, in a terminal or a notebook.
+
+    Returns
+    -------
+    Study
+
+    Examples
+    --------
+    >>> import sngp
+    >>> found = sngp.study("f1", {"short": sngp.SNGP(iterations=100)}, runs=3, n_jobs=1, progress=False)
+    >>> len(found["f1", "short"].trials)
+    3
     """
     chosen = [resolve_problem(problem) for problem in ([problems] if isinstance(problems, str | Problem) else problems)]
     _check_names("problem", [problem.name for problem in chosen])

@@ -16,15 +16,35 @@ TOLERANCE = 0.01  # the paper's: a sample is solved if its absolute error is bel
 
 @dataclass(frozen=True)
 class Trial:
-    """One run of an algorithm on a problem, and the paper's measures of the formula that it returned."""
+    """One run of an algorithm on a problem, and the paper's measures of the formula that it returned.
+
+    Attributes
+    ----------
+    problem, algorithm : str
+        Their names in the study.
+    run : int
+        Its number, from 0.
+    seed : int
+        The random_state that repeats this run in `sngp.fit`.
+    fitness : float
+        The sum of absolute errors.
+    sample_rate : float
+        The per cent of the rows whose error is below 0.01.
+    solution_rate : float
+        100 if that holds of all rows, or else 0.
+    size : int
+        The result's `paper_size`.
+    seconds, evaluations, stop_reason, formula
+        As in `Result`.
+    history : tuple of (int, float)
+        Fitness evaluations and the best fitness. It is empty for the default search, which minimises another loss.
+    """
 
     problem: str
     algorithm: str
     run: int
-    #: The random_state that repeats this run in sngp.fit.
     seed: int
     fitness: float
-    #: In per cent; the solution rate of one run is 0 or 100.
     sample_rate: float
     solution_rate: float
     size: int
@@ -32,7 +52,6 @@ class Trial:
     evaluations: int
     stop_reason: str
     formula: Formula
-    #: (fitness evaluations, best fitness). It is empty for the default search, which minimises another loss.
     history: tuple[tuple[int, float], ...]
 
 

@@ -33,16 +33,41 @@ class _Named:
 
 @dataclass(frozen=True, eq=False)
 class Columns(_Named):
-    """Named columns with a row for each of the file's rows of data, and NaN for missing cells."""
+    """Named columns with a row for each of the file's rows of data, and NaN for missing cells.
+
+    Attributes
+    ----------
+    names : list of str
+        The names of the inputs.
+    report : Report
+        What was left out.
+    X : array
+        A column for each name.
+    text : dict of arrays
+        If asked for, all of the file's columns as text.
+    """
 
     X: np.ndarray
-    #: If asked for, all of the file's columns as text.
     text: dict[str, np.ndarray] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
 class Table(_Named):
-    """The complete rows of a table. Every value is finite."""
+    """The complete rows of a table. Every value is finite.
+
+    Attributes
+    ----------
+    names : list of str
+        The names of the inputs.
+    report : Report
+        What was left out.
+    X, y : array
+        The inputs and the target.
+    target : str
+        The target's name.
+    sigma : array or None
+        The error bars, if their column was named.
+    """
 
     X: np.ndarray
     y: np.ndarray
@@ -52,7 +77,18 @@ class Table(_Named):
 
 @dataclass(frozen=True, eq=False)
 class Stream(_Named):
-    """Iterate once for the complete rows, as (x, y). The report grows as they are read."""
+    """Iterate once for the complete rows, as (x, y). The report grows as they are read.
+
+    Attributes
+    ----------
+    names : list of str
+        The names of the inputs.
+    report : Report
+        What was left out.
+    target : str
+        The target's name.
+    rows : iterator of (array, float)
+    """
 
     target: str
     rows: Iterator[tuple[np.ndarray, float]]
@@ -114,8 +150,14 @@ def read_columns(
 ) -> Columns:
     """Read the named columns for predicting, so that the rows line up with the file's.
 
-    A formula's own names say which columns hold dates, and how they are counted. With `text`, the result also has
-    every column as it is written. The other parameters are those of `read_table`.
+    Parameters
+    ----------
+    names : sequence of str
+        A formula's own names also say which columns hold dates, and how they are counted.
+    text : bool, default False
+        Also give every column as it is written.
+    path, sheet, encoding
+        As in `read_table`.
     """
     with open_source(path, sheet, encoding, {*names}) as source:
         layout = source.layout
@@ -141,8 +183,12 @@ def stream_rows(
 ) -> Stream:
     """Read rows as they arrive, in bounded memory.
 
-    `on_skip` gets a note at once for each row that is left out. With a formula's own names as `inputs`, dates are
-    counted as it counts them. The other parameters are those of `read_table`.
+    Parameters
+    ----------
+    path, target, inputs, ignore, sheet, encoding
+        As in `read_table`. With a formula's own names as `inputs`, dates are counted as it counts them.
+    on_skip : callable, optional
+        Gets a note at once for each row that is left out.
     """
     with ExitStack() as stack:
         source = stack.enter_context(open_source(path, sheet, encoding, {target, *(inputs or ())}, stream=True))

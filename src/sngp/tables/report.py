@@ -18,22 +18,47 @@ def listing(names: Sequence[str]) -> str:
 
 @dataclass
 class Tally:
-    """A count with its first few examples, so that an endless stream takes bounded memory."""
+    """A count with its first few examples, so that an endless stream takes bounded memory.
+
+    Attributes
+    ----------
+    count : int
+    examples : list of str
+        The first five.
+    """
 
     count: int = 0
     examples: list[str] = field(default_factory=list)
 
     def add(self, example: str) -> None:
-        """Count one more."""
+        """Count one more.
+
+        Parameters
+        ----------
+        example : str
+        """
         self.extend(1, [example])
 
     def extend(self, count: int, examples: Iterable[str]) -> None:
-        """Takes no more of `examples` than it keeps."""
+        """Count several more.
+
+        Parameters
+        ----------
+        count : int
+        examples : iterable of str
+            No more are taken than are kept.
+        """
         self.count += count
         self.examples += islice(examples, EXAMPLES - len(self.examples))
 
     def sentence(self, template: str) -> list[str]:
-        """One line, or none for a count of zero. The template holds {n} and a plural {s}."""
+        """One line, or none for a count of zero.
+
+        Parameters
+        ----------
+        template : str
+            The line's opening, with {n} for the count and {s} for a plural.
+        """
         if not self.count:
             return []
         opening = template.format(n=f"{self.count:,}", s="s" * (self.count > 1))
@@ -42,17 +67,26 @@ class Tally:
 
 @dataclass
 class Report:
-    """What a reader left out of a file, and what it chose for the user."""
+    """What a reader left out of a file, and what it chose for the user.
 
-    #: Choices made for the user, such as the sheet.
+    Attributes
+    ----------
+    remarks : list of str
+        Choices made for the user, such as the sheet.
+    columns : dict
+        Columns left out, each with the reason.
+    incomplete : Tally
+        Rows that lack a number in a column that is used.
+    unreadable : Tally
+        Cells and rows that hold something, but could not be read as numbers.
+    skipped : Tally
+        Titles, comments, totals and footers.
+    """
+
     remarks: list[str] = field(default_factory=list)
-    #: Columns left out, each with the reason.
     columns: dict[str, str] = field(default_factory=dict)
-    #: Rows that lack a number in a column that is used.
     incomplete: Tally = field(default_factory=Tally)
-    #: Cells and rows that hold something, but could not be read as numbers.
     unreadable: Tally = field(default_factory=Tally)
-    #: Titles, comments, totals and footers.
     skipped: Tally = field(default_factory=Tally)
 
     @property
