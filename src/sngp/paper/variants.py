@@ -127,16 +127,8 @@ class SNGP:
 
         Parameters
         ----------
-        X : array
-            A table of numbers.
-        y : array
-            One number for each row.
-        sample_weight : array, optional
-            How much each row counts.
-        max_time : float, optional
-            Seconds for the run.
-        random_state : int, SeedSequence, Generator or RandomState, optional
-            A seed.
+        X, y, sample_weight, max_time, random_state
+            As in `sngp.fit`.
         """
         deadline = deadline_after(max_time)
         climb = self.start(X, y, sample_weight, random_state=random_state)
