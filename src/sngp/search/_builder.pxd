@@ -9,6 +9,11 @@ from ._tuning cimport Tuning
 cdef enum:
     MAX_BLOCKS = 16
 
+# A block, and whether its axis is a logarithm where it can be.
+cdef struct Choice:
+    int block
+    bint logarithmic
+
 
 # Finds one more term for a sum among the building blocks, as the climber does among all formulas.
 @cython.final
@@ -23,5 +28,6 @@ cdef class BlockBuilder:
     cdef double total_odds
     cdef const double* values  # of the last term
 
+    cdef Choice draw(self) noexcept nogil
     # Add the best of a few blocks to a model, without a parent. NONE if there is none.
-    cdef int build(self, Model* model, double rows) noexcept nogil
+    cdef int build(self, Model* model, double rows, Choice favourite, double loyalty) noexcept nogil

@@ -41,12 +41,21 @@ cdef class BlockBuilder:
                 self.total_odds += block.odds
                 self.count += 1
 
-    cdef int build(self, Model* model, double rows) noexcept nogil:
+    cdef Choice draw(self) noexcept nogil:
+        cdef double draw = uniform(self.random) * self.total_odds
+        cdef int block = 0
+        while block < self.count - 1 and draw >= self.blocks[block].odds:
+            draw -= self.blocks[block].odds
+            block += 1
+        return Choice(block, chance(self.random, self.blocks[block].logarithmic))
+
+    cdef int build(self, Model* model, double rows, Choice favourite, double loyalty) noexcept nogil:
         cdef Trial best, trial
         cdef double score, lowest = INFINITY, size, frequencies
-        cdef int _
-        for _ in range(<int>within(self.random, self.tuning.block_trials) if self.count else 0):
-            draw_trial(self, &trial)
+        cdef bint is_loyal = chance(self.random, loyalty)
+        cdef int _, trials = 1 if is_loyal else <int>within(self.random, self.tuning.block_trials)
+        for _ in range(trials if self.count else 0):
+            draw_trial(self, favourite if is_loyal else self.draw(), &trial)
             if not set_axes(self, &trial):
                 continue
             # Each doubling of the size is half as likely, and so gets as much of the work.
@@ -56,7 +65,7 @@ cdef class BlockBuilder:
             score = log(trial.placement.remainder)
             if self.blocks[trial.block].is_wave:
                 score += chance_gain(self.scanner, &trial.placement) / rows
-                if not score < 0:
+                if not (score < 0 and (is_loyal or speed(self.scanner, &trial.placement) > self.tuning.slow_wave)):
                     continue
             score += self.climber.scorer.parsimony * (self.costs[trial.block] + AXIS_COST * self.scanner.axes)
             if score < lowest:
@@ -83,6 +92,14 @@ cdef double cost_of(BlockBuilder builder, const Block* block) noexcept:
     return cost
 
 
+cdef double speed(Scanner scanner, const Placement* wave) noexcept nogil:
+    cdef double total = 0
+    cdef int axis
+    for axis in range(scanner.axes):
+        total += fabs(wave.slopes[axis]) * scanner.spreads[axis]
+    return total
+
+
 cdef double chance_gain(Scanner scanner, const Placement* wave) noexcept nogil:
     """The deviance that the best of all slower waves would rarely gain on noise."""
     cdef double gain = CHANCE_MARGIN
@@ -92,14 +109,10 @@ cdef double chance_gain(Scanner scanner, const Placement* wave) noexcept nogil:
     return gain
 
 
-cdef void draw_trial(BlockBuilder builder, Trial* trial) noexcept nogil:
-    cdef double draw = uniform(builder.random) * builder.total_odds
-    trial.block = 0
-    while trial.block < builder.count - 1 and draw >= builder.blocks[trial.block].odds:
-        draw -= builder.blocks[trial.block].odds
-        trial.block += 1
+cdef void draw_trial(BlockBuilder builder, Choice choice, Trial* trial) noexcept nogil:
+    trial.block = choice.block
     trial.first, trial.second, trial.crossed = draw_axis(builder), NONE, False
-    trial.logarithmic = chance(builder.random, builder.blocks[trial.block].logarithmic) and not loops.outside(
+    trial.logarithmic = choice.logarithmic and not loops.outside(
         outputs_of(builder.climber.graph, trial.first), 0, DBL_MAX, builder.scanner.basis.length)
     if builder.blocks[trial.block].is_wave and not trial.logarithmic and chance(
             builder.random, builder.tuning.second_axis):

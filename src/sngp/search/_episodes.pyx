@@ -200,7 +200,6 @@ cdef class Worker:
             episode.steps_left = <int>within(random, tuning.exploring_steps)
         options.real_constants = chance(random, tuning.real_constants[kind])
         options.further_term = tuning.further_term[kind]
-        options.blocks = tuning.block_steps if kind == BUILDING else 0
         if kind != EXPLORING:
             options.max_term_cost = within(random, tuning.refining_term_cost)
             options.iterations = tuning.refining_iterations
@@ -211,7 +210,11 @@ cdef class Worker:
         episode.batch = self.draw_batch(max(tuning.batch_rows / episode.parsimony, tuning.min_batch_rows))
         episode.climb_rows = <int>min(max(tuning.climb_rows / episode.parsimony, tuning.climb_row_limits[0]),
                                       tuning.climb_row_limits[1], <double>MAX_BLOCK)
+        options.blocks = 0
         if kind == BUILDING:
+            options.blocks = 1 if chance(random, tuning.only_blocks) else tuning.block_steps
+            options.loyalty = within(random, tuning.loyalty)
+            options.favourite = self.step.builder.draw()
             episode.batch = self.draw_batch(within(random, tuning.building_rows))
             episode.climb_rows = episode.batch.length
         options.focus = SUM if coin(random) else PRODUCT
@@ -237,7 +240,7 @@ cdef class Worker:
         cdef Model* model = &self.current
         self.apply_episode()
         set_constant(model, self.level)
-        if chance(self.random, self.tuning.start_from_front[episode.kind]):
+        if episode.options.blocks < 1 and chance(self.random, self.tuning.start_from_front[episode.kind]):
             self.front.draw(model, episode.parsimony * within(self.random, self.tuning.start_parsimony), self.random)
         if model.count == 1:  # the front's smallest model may be a variable, or zero
             set_constant(model, self.level)
@@ -253,6 +256,7 @@ cdef class Worker:
         self.scorer.writer.max_size = LONGEST
         self.fitter.weighting = self.episode.weighting
         self.step.options = self.episode.options
+        self.step.options.is_stuck = self.episode.stalled > 0
 
     cdef void try_step(self) noexcept nogil:
         """Make a neighbour of the current model, move to it if it is about as good, and offer it to the front."""
@@ -277,6 +281,8 @@ cdef class Worker:
                     episode.patience = episode.steps_left = self.tuning.exact_patience
             copy(&self.current, model)
             episode.score, episode.loss = score, loss
+            if episode.kind == BUILDING:  # for the front alone: the shortest form of a block is hard to tune
+                self.scorer.regroup(model)
         self.front.offer(model, loss)
         # What is exact on the batch and still not kept may be undefined on a few other rows.
         if loss <= self.fitter.floor < self.front.lowest_loss:
@@ -306,7 +312,7 @@ cdef class Worker:
     cdef bint perturb(self, Model* model) noexcept nogil:
         """Now and then, multiply a product out or cut a part off."""
         cdef int i, _
-        if chance(self.random, self.tuning.expand):
+        if chance(self.random, self.tuning.expand[self.episode.kind]):
             for _ in range(model.count):
                 if expand(model, below(self.random, model.count)):
                     return True
@@ -329,7 +335,7 @@ cdef class Worker:
         loss = self.scorer.snap(model, loss)
         cdef double deviance = self.scorer.penalised_deviance(model, loss, episode.batch)
         if deviance + tuning.regroup_margin * episode.parsimony * model.count < episode.score:
-            if self.scorer.regroup(model):
+            if episode.kind != BUILDING and self.scorer.regroup(model):
                 loss = self.fitter.tune(model, episode.batch, tolerance, RETUNE_STEPS, INFINITY)
                 loss = self.scorer.snap(model, loss)
         if episode.kind != EXPLORING:

@@ -43,7 +43,7 @@ cdef list_moves(HoleOpener opener, tuning):
     add_move(opener, Move(open_existing, FROM_MODEL, tuning.move_existing))
     add_move(opener, Move(open_anywhere, FROM_MODEL, 1))
 
-    add_move(opener, Move(start_sum, FOR_BLOCK, tuning.move_outer_sum))
+    add_move(opener, Move(open_outer_sum, FOR_BLOCK, tuning.move_outer_sum))
     add_move(opener, Move(modulate, FOR_BLOCK, tuning.move_modulate))
     add_move(opener, Move(open_inner_sum, FOR_BLOCK, 1))
 
@@ -185,6 +185,16 @@ cdef int open_anywhere(HoleOpener opener, Model* model) noexcept nogil:
 
 
 # Moves for a building block
+
+cdef int open_outer_sum(HoleOpener opener, Model* model) noexcept nogil:
+    """The model as a sum, with a level background or a straight one."""
+    if model.items[0].kind != SUM:
+        wrap(model, 0, SUM, 0)
+    if chance(opener.random, opener.tuning.straight_background):
+        add_variables(opener, model, 0, real_powers=False)
+    adopt(model, 0, create(model, ONE, 0, 0, True))
+    return 0
+
 
 cdef int modulate(HoleOpener opener, Model* model) noexcept nogil:
     """Multiply the model, or one of its terms, by the hole: an envelope, or a profile along another column."""

@@ -2,7 +2,7 @@ cimport cython
 from libc.stdint cimport uint64_t
 
 from .._random cimport Random
-from ._builder cimport BlockBuilder
+from ._builder cimport BlockBuilder, Choice
 from ._fitter cimport Batch, Fitter
 from ._grammar cimport Grammar
 from ._linear cimport MAX_TERMS, Basis
@@ -24,6 +24,9 @@ cdef struct StepOptions:
     int focus  # see HoleOpener. A step may change it
     int iterations  # of a climb, on average
     double blocks  # the chance that a step's new terms are building blocks, and not climbed for
+    Choice favourite  # among the blocks: a curve mostly repeats one
+    double loyalty  # the chance that a step tries no other
+    bint is_stuck  # the last step gained nothing. A wrong block must then be replaced, rather than another added
     double further_term  # the chance of climbing again in the same step
     double max_term_cost
 

@@ -238,7 +238,9 @@ cdef void drop_terms(LinearisedStep step, Model* model) noexcept nogil:
     cdef int end = step.hole + count_items(model, step.hole), child = model.items[step.hole].child, j, count = 0, _
     cdef bint in_product = model.items[step.hole].kind == PRODUCT
     cdef int[MAX_ITEMS] droppable
-    cdef double draw = uniform(step.random) / (step.tuning.block_drops if step.for_block else 1)
+    cdef double draw = uniform(step.random)
+    if step.for_block and not step.options.is_stuck:
+        draw /= step.tuning.block_drops
     while child != NONE:
         if model.items[child].kind != ONE and model.items[child].k != 0 and not (
                 in_product and model.items[child].kind == VARIABLE):
@@ -271,8 +273,8 @@ cdef void fill_basis(LinearisedStep step, Model* model, int end) noexcept nogil:
         if not add_to_basis(step, child, step.fitter.values[child]):
             unlink(model, hole, child)
         child = model.items[child].next
-    cdef bint inner = chance(step.random, step.tuning.inner_constants)
-    if chance(step.random, step.tuning.other_constants):
+    cdef bint inner = (step.for_block or chance(step.random, step.tuning.inner_constants))
+    if (step.for_block or chance(step.random, step.tuning.other_constants)):
         for j in range(step.fitter.count):
             child = free = step.fitter.free[j]
             while hole < child < end and model.items[child].parent != hole:  # up to the hole's child that holds it
@@ -301,13 +303,14 @@ cdef void add_terms(LinearisedStep step, Model* model, Batch batch, double targe
     """Find a new child of the hole, and now and then for more. `target` is the squared error without any."""
     cdef int _, node, term
     cdef const double* values
-    cdef double before
+    cdef double before, loyalty
     for _ in range(MAX_CLIMBS):
         before = step.basis.left
         if not before > SOLVED * target or step.basis.count >= step.fitter.rows_in(batch) - 2:
             return
         if step.for_block:
-            term = step.builder.build(model, step.fitter.rows_in(batch))
+            loyalty = step.options.loyalty * (step.tuning.stuck_loyalty if step.options.is_stuck else 1)
+            term = step.builder.build(model, step.fitter.rows_in(batch), step.options.favourite, loyalty)
             values = step.builder.values
         else:
             node = step.climber.search(

@@ -13,24 +13,25 @@ ctypedef double ByKind[3]
 cdef struct Tuning:
     # Episodes
     double lawlike_loss, lawlike_refining, refining, exploring_iterations, free_constant_penalty, free_exponent_penalty
-    double penalise_exponents, batch_rows, min_batch_rows, climb_rows, front_jitter, runner_up_margin, expand, cut
+    double penalise_exponents, batch_rows, min_batch_rows, climb_rows, front_jitter, runner_up_margin, cut
     double free_inner_after, tune_tolerance, abort_margin, regroup_margin, slack
     int exact_patience, refining_iterations
     Range exploring_parsimony, refining_parsimony, exploring_size, exploring_steps, exploring_term_cost
     Range refining_term_cost, climb_row_limits, start_parsimony, donor_parsimony
     ByKind patience, real_constants, extra_operator, start_from_front, free_inner_before, tune_steps, further_term
-    double building, building_delay, block_steps
-    Range building_parsimony, building_rows
+    double building, building_delay, only_blocks, block_steps
+    Range building_parsimony, building_rows, loyalty
+    ByKind expand
     # Moves
     double stay_in_link, new_factor, new_sum, link_product, whole_product, product_variables, sum_variables
     double sum_polynomial, outer_powers, term_powers, factor_powers, exponential_factor, factor_polynomial
-    double bare_polynomial, keep_doubtful, omit_factors
+    double bare_polynomial, keep_doubtful, omit_factors, straight_background
     # Steps
     double invert, weight_cap, drop_one, drop_two, seed_sibling, seed_any, other_constants, inner_constants, skip_climb
     double term_parsimony, term_after_gain, random_column, donor_subtree, use_subtree, monomial_subtree
     double upright_monomial, on_subtree, first_on_subtree
     # Building blocks
-    double block_drops, subtree_axis, second_axis, second_axis_size
+    double block_drops, stuck_loyalty, slow_wave, subtree_axis, second_axis, second_axis_size
     Range block_trials, periodogram_size
     # Climbs
     double mutate_best, grow_best, insert_node, grow_inside, renew_node, alter_constant, alter_operator, hoist, nudge

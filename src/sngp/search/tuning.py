@@ -23,7 +23,7 @@ class Tuning(NamedTuple):
     refining_parsimony: Range = (0.6, 3)  # a factor on the pick's, to fill the front on both sides of the pick
     exploring_size: Range = (20, 90)  # the largest model; a small limit stops a wrong start from growing
     exploring_steps: Range = (4, 50)  # a law mostly comes within a few steps, or not from this start
-    patience: ByKind = (8, 20, 12)  # steps without a gain that end an episode
+    patience: ByKind = (8, 20, 20)  # steps without a gain that end an episode
     exact_patience: int = 40  # steps that are given to shortening an exact fit
     real_constants: ByKind = (0.5, 0.85, 0.85)  # new terms may hold any number; most laws need only ±1, ±2 and ±1/2
     exploring_term_cost: Range = (6.5, 18)  # the dearest new term; a law may have to come whole
@@ -42,19 +42,21 @@ class Tuning(NamedTuple):
     min_batch_rows: float = 56  # fewer would be fitted by their constants alone
     climb_rows: float = 1.3  # over parsimony; a climb only has to rank terms
     climb_row_limits: tuple[float, float] = (48, 768)  # the graph's outputs should stay in the cache
-    start_from_front: ByKind = (0.2, 0.7, 0.4)  # and not from a constant, which carries no earlier mistake
+    start_from_front: ByKind = (0.2, 0.7, 0.6)  # and not from a constant, which carries no earlier mistake
     start_parsimony: Range = (0.5, 5)  # a factor on the episode's, at which that start is chosen; small ones have room
     donor_parsimony: Range = (0.5, 10)  # likewise for the model that lends subtrees
     front_jitter: float = 6  # random cost added to each model in these choices, so that neighbours get a turn
     runner_up_margin: float = 16  # the deviance by which a model may trail the best, and be kept as a rival
     building: float = 0.5  # the share of the work that builds, over the number of columns: curves have few
-    building_delay: float = 40_000  # the most building work that a task first forgoes, so that a plain law is quick
-    building_parsimony: Range = (1, 8)  # a factor on the pick's
-    building_rows: Range = (200, 1000)  # a narrow peak must have some of them
-    block_steps: float = 0.7  # a building episode's step adds a block; the others climb, for a background or a factor
+    building_delay: float = 20_000  # the most building work that a task first forgoes, so that a plain law is quick
+    building_parsimony: Range = (1, 5)  # a factor on the pick's
+    building_rows: Range = (128, 640)  # a narrow peak must have some of them
+    only_blocks: float = 0.8  # a building episode starts from a constant and never climbs: imitations soon crowd in
+    block_steps: float = 0.7  # in any other, a step adds a block
+    loyalty: Range = (0.4, 0.9)  # that block is the episode's favourite: a curve mostly repeats one
 
     # Around a step.
-    expand: float = 0.35  # multiply a product out first, so that its terms can change one by one
+    expand: ByKind = (0.35, 0.35, 0.05)  # multiply a product out first, so that its terms can change one by one
     cut: float = 0.1  # or else cut a random part off, to leave a local optimum
     free_inner_before: ByKind = (
         0.3,
@@ -79,7 +81,7 @@ class Tuning(NamedTuple):
     move_existing: float = 0.4  # or with any other
     # For a building block:
     move_outer_sum: float = 0.65  # it is added to the model
-    move_modulate: float = 0.6  # it multiplies a term; else it is added to any part
+    move_modulate: float = 0.7  # it multiplies a term; else it is added to any part
 
     # Within the moves.
     stay_in_link: float = 0.85  # work inside an outermost function, and not around it
@@ -97,6 +99,7 @@ class Tuning(NamedTuple):
     factor_polynomial: float = 0.14  # the new factor starts as a polynomial
     bare_polynomial: float = 0.35  # likewise, where there is little else in the model to prune
     keep_doubtful: float = 0.4  # stripping keeps a variable whose exponent may belong to the other factors
+    straight_background: float = 0.3  # a block comes with every variable
     omit_factors: float = 0.6  # a polynomial leaves out the variables that are factors of the whole model
 
     # The linear problem of a step.
@@ -122,8 +125,10 @@ class Tuning(NamedTuple):
     first_on_subtree: float = 0.6  # likewise in the first step, where the front is all that is known
 
     # Building blocks. blocks.py has the odds of each.
-    block_trials: Range = (1, 6)  # so many compete in a step
-    block_drops: float = 0.5  # a factor on `drop_one` and `drop_two`: a block is mostly right as it stands
+    block_trials: Range = (2, 8)  # so many compete in a step
+    block_drops: float = 0.3  # a factor on `drop_one` and `drop_two`, for as long as the steps gain
+    stuck_loyalty: float = 0.4  # a factor on `loyalty` once they do not
+    slow_wave: float = 7  # radians in a deviation of the axis. A slower wave imitates any bump, and may not compete
     subtree_axis: float = 0.15  # the axis is a part of a model, and no column
     second_axis: float = 0.3  # a wave has two axes, or is a chirp
     periodogram_size: tuple[float, float] = (5e4, 2e7)  # frequencies times rows. Most waves are slow, and soon found
