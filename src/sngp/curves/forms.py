@@ -11,6 +11,8 @@ from ..formula import parser
 from ..nodes import Apply, Constant, Node, Variable
 
 AXIS, NUMERATOR = "u", "n"
+#: The constants that say where on its axis a block lies.
+PLACES = frozenset(("centre", "midpoint", "break"))
 
 
 class Figure(NamedTuple):
@@ -44,30 +46,30 @@ _GAUSSIAN_WIDTH = (Figure("full width", "width", math.sqrt(8 * math.log(2))),)
 
 #: Where two would fit, the first counts.
 FORMS = {
-    "sine": Form("sin(frequency*u + phase)", 10, "amplitude", _PERIOD),
-    "cosine": Form("cos(frequency*u + phase)", 10, "amplitude", _PERIOD),
-    "plain sine": Form("sin(frequency*u)", 9, "amplitude", _PERIOD),
-    "plain cosine": Form("cos(frequency*u)", 9, "amplitude", _PERIOD),
-    "shifted sine": Form("sin(u + phase)", 8, "amplitude"),
-    "shifted cosine": Form("cos(u + phase)", 8, "amplitude"),
-    "gaussian": Form("exp(-0.5*((u - centre)/width)**2)", 11, figures=_GAUSSIAN_WIDTH),
-    "lorentzian": Form("n/(1 + ((u - centre)/width)**2)", 13, figures=(Figure("full width", "width", 2),)),
-    "logistic": Form("n/(1 + exp(-rate*(u - midpoint)))", 12, "level"),
-    "gompertz": Form("exp(-exp(-rate*(u - midpoint)))", 13, "level"),
-    "saturation": Form("n*u/(midpoint + u)", 7, "level"),
-    "inhibition": Form("n/(1 + u/midpoint)", 7, "level"),
-    "falling hill": Form("n/(1 + (u/midpoint)**exponent)", 12, "level"),
-    "rising hill": Form("n/(1 + (midpoint/u)**exponent)", 12, "level"),
-    "rising hill from zero": Form("n*u**exponent/(midpoint**exponent + u**exponent)", 12, "level"),
-    "weibull": Form("exp(-(u/scale)**exponent)", 11, "amplitude"),
-    "late exponential": Form("exp(rate*(u - origin))", 8, "amplitude", _TIMES),
-    "exponential": Form("exp(rate*u)", 7, "amplitude", _TIMES),
-    "decay": Form("exp(-rate*u)", 7, "amplitude", tuple(one._replace(sign=-one.sign) for one in _TIMES)),
-    "tanh": Form("tanh((u - midpoint)/width)", 14),
+    "sine": Form("sin(frequency*u + phase)", 12, "amplitude", _PERIOD),
+    "cosine": Form("cos(frequency*u + phase)", 12, "amplitude", _PERIOD),
+    "plain sine": Form("sin(frequency*u)", 11, "amplitude", _PERIOD),
+    "plain cosine": Form("cos(frequency*u)", 11, "amplitude", _PERIOD),
+    "shifted sine": Form("sin(u + phase)", 11, "amplitude"),
+    "shifted cosine": Form("cos(u + phase)", 11, "amplitude"),
+    "gaussian": Form("exp(-0.5*((u - centre)/width)**2)", 9, figures=_GAUSSIAN_WIDTH),
+    "lorentzian": Form("n/(1 + ((u - centre)/width)**2)", 10, figures=(Figure("full width", "width", 2),)),
+    "logistic": Form("n/(1 + exp(-rate*(u - midpoint)))", 8, "level"),
+    "gompertz": Form("exp(-exp(-rate*(u - midpoint)))", 11, "level"),
+    "saturation": Form("n*u/(midpoint + u)", 3, "level"),
+    "inhibition": Form("n/(1 + u/midpoint)", 6, "level"),
+    "falling hill": Form("n/(1 + (u/midpoint)**exponent)", 7, "level"),
+    "rising hill": Form("n/(1 + (midpoint/u)**exponent)", 7, "level"),
+    "rising hill from zero": Form("n*u**exponent/(midpoint**exponent + u**exponent)", 7, "level"),
+    "weibull": Form("exp(-(u/scale)**exponent)", 8, "amplitude"),
+    "late exponential": Form("exp(rate*(u - origin))", 7, "amplitude", _TIMES),
+    "exponential": Form("exp(rate*u)", 6, "amplitude", _TIMES),
+    "decay": Form("exp(-rate*u)", 6, "amplitude", tuple(one._replace(sign=-one.sign) for one in _TIMES)),
+    "tanh": Form("tanh((u - midpoint)/width)", 13),
     "arctan": Form("atan((u - midpoint)/width)", 14),
-    "rising bend": Form("max(0, u - break)", 8, "slope"),
-    "falling bend": Form("max(0, break - u)", 8, "slope"),
-    "corner": Form("abs(u - break)", 8, "slope"),
+    "rising bend": Form("max(0, u - break)", 9, "slope"),
+    "falling bend": Form("max(0, break - u)", 9, "slope"),
+    "corner": Form("abs(u - break)", 10, "slope"),
 }
 
 

@@ -12,11 +12,13 @@ from ..formula import Formula
 from ..nodes import Apply, Constant, Node, Variable
 from ..operators import Operator
 from . import rules, waves
+from .forms import matches
 from .rules import Site
 from .terms import ONE, Block, Call, Factor, Sum, Term, as_term, count_free, product, read, scaled, total, written
 
 _RULES = (waves.wave, rules.bells, rules.decay, rules.lorentzian, rules.sigmoid, rules.bend, rules.located)
 _LINEAR = ("add", "sub", "mul", "neg")
+_IDLE = 3  # deviations of the residuals
 _AGREEMENT = 1e-9  # of the largest value
 _CHECKED_ROWS = 64
 _SIMPLE_DENOMINATOR, _ROUNDING = 12, 1e-13
@@ -39,6 +41,18 @@ def natural(formula: Formula, X: np.ndarray, operators: Mapping[str, Operator]) 
         return formula
     before, after = (Program(one.nodes)(X[:_CHECKED_ROWS]) for one in (formula, rewritten))
     return rewritten if (abs(after - before) <= _AGREEMENT * abs(before).max()).all() else formula
+
+
+def without_idle_offset(formula: Formula, X: np.ndarray, y: np.ndarray) -> Formula | None:
+    """A sigmoid or a bend that has been turned round may leave a number that is smaller than the noise."""
+    root = formula.nodes[-1]
+    if not (isinstance(root, Apply) and root.operator.name == "add"):
+        return None
+    for place, other in (root.operands, root.operands[::-1]):
+        if isinstance(offset := formula.nodes[place], Constant) and offset.free and any(matches(formula.nodes)):
+            is_idle = abs(offset.value) < _IDLE * np.std(Program(formula.nodes)(X) - y)
+            return Formula(formula.nodes[: other + 1], formula.names) if is_idle else None
+    return None
 
 
 def _may_hold_block(nodes: tuple[Node, ...]) -> bool:

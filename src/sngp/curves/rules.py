@@ -234,7 +234,11 @@ def bend(site: Site) -> Sum | None:
         return None
     flat, steep = sorted(base.arguments, key=lambda argument: (len(columns_of(argument)), len(argument.terms)))
     gap = as_line(total((*steep.terms, *scaled(flat, MINUS_ONE).terms)))
-    if gap is None or not gap.where().free or (site.rest.factors and flat != Sum((Term(ZERO),))):
+    if (
+        gap is None
+        or not (gap.where().free or site.rest.scale.free)
+        or (site.rest.factors and flat != Sum((Term(ZERO),)))
+    ):
         return None
     if len(steep.terms) == 1 and not site.absorbs:  # max(x, 2.5) shows its break as it is
         return None

@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from .._program import Program
+from ..curves.pricing import place_credit
 from ..formula import Formula, graph
 from .likelihood import Fit, Likelihood, exact_errors
 from .model import ParametricModel, units_of
@@ -116,7 +117,8 @@ class Candidate:
     @cached_property
     def _form_lengths(self) -> tuple[float, float]:
         as_regression = regression_length(self.formula) if self.likelihood.data.loss.is_squared else math.inf
-        return form_length(self.formula, self.costs), as_regression
+        credit = place_credit(self.formula.nodes, self.likelihood.rows.X)
+        return form_length(self.formula, self.costs) - credit, as_regression
 
     @cached_property
     def _penalties(self) -> float:

@@ -8,6 +8,8 @@ from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
+from ..curves.forms import NUMERATOR, Match, pattern
+from ..curves.pricing import without_blocks
 from ..formula import Formula
 from ..nodes import Apply, Constant, Node, Variable
 
@@ -49,7 +51,7 @@ class _Subtree(NamedTuple):
 
 def form_length(formula: Formula, costs: Mapping[str, float] | None = None) -> float:
     """`costs` are the user's for the operators. What a free constant's value takes is counted with the evidence."""
-    nodes, subtrees = formula.nodes, list[_Subtree]()
+    (nodes, blocks), subtrees = without_blocks(formula.nodes), list[_Subtree]()
     for node in nodes:
         if isinstance(node, Apply):
             subtrees.append(_applied(node, nodes, [subtrees[i] for i in node.operands], costs or {}))
@@ -58,6 +60,7 @@ def form_length(formula: Formula, costs: Mapping[str, float] | None = None) -> f
         else:
             subtrees.append(_Subtree(_LEAF + _number_length(node), coefficients=-node.free))
     length, _, columns, coefficients = subtrees[-1]
+    length += sum([_block_length(block, formula.nodes, costs or {}) for block in blocks])
     length -= _SHORT_DISCOUNT * min(length, _SHORT)
     if columns:
         length += _DEPENDENCE + _DEPENDENCE_WIDTH * math.log(len(formula.names))
@@ -100,6 +103,15 @@ def _applied(node: Apply, nodes: Sequence[Node], operands: list[_Subtree], costs
         length = max(length - _OPERATOR, 0) + _LEAF * (name == "neg")
     columns = tuple(column for operand in operands for column in operand.columns)
     return _Subtree(length + sum([operand.length for operand in operands]), functions, columns, coefficients)
+
+
+def _block_length(block: Match, nodes: Sequence[Node], costs: Mapping[str, float]) -> float:
+    """A whole block costs less than its nodes. Its simple numbers, and the user's costs, count as they do elsewhere."""
+    operators = [node.operator for node in pattern(block.form)[0] if isinstance(node, Apply)]
+    length = block.form.length + _OPERATOR * sum([costs.get(one.name, one.cost) - one.cost for one in operators])
+    numbers = [nodes[part] for name, part in block.parts.items() if name not in (NUMERATOR, "origin")]
+    simple = [number for number in numbers if isinstance(number, Constant) and not number.free]
+    return length + sum([_SIMPLE_COEFFICIENT + _number_length(number) for number in simple])
 
 
 def _columns_length(uses: Counter[int], width: int) -> float:

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..constraints.kinds import ShapeConstraint, named_constants, of_kind
 from ..constraints.protocol import objection
-from ..curves.natural import natural
+from ..curves.natural import natural, without_idle_offset
 from ..formula import Formula, graph
 from ..inference.evidence import Candidate
 from ..inference.refinement import SECONDS_FOR_A_NODE_ROW, Proposal, Proposer
@@ -56,7 +56,10 @@ class SearchProposer(Proposer):
     def proposals(self) -> Iterator[Proposal]:
         search, ranked = self.search, self.search.ranked()
         bar = search.score(ranked[0]) + _CONTENDING_COST * search.problem.sample.parsimony if ranked else math.inf
-        yield from (self._polished(entry, search.score(entry) < bar) for entry in ranked[:_CONTENDERS])
+        for entry in ranked[:_CONTENDERS]:
+            yield (proposal := self._polished(entry, search.score(entry) < bar))
+            if (pruned := without_idle_offset(proposal.formula, *self.likelihood.rows[:2])) is not None:
+                yield Proposal(pruned, proposal.penalty, fitted=False)
         if ranked:
             twins = baselines.twins(search.written(ranked[0]), self.likelihood.rows.X)
             yield from (self._polished(entry, prune=True) for entry in search.tuned(twins))
