@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.integrate import solve_ivp
 from scipy.special import expit, j0
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
@@ -182,3 +183,14 @@ def test_all_that_a_result_says_is_saved(rng, tmp_path):
         assert loaded == result and loaded.loss_name == "weighted" and str(loaded) == str(result)
         assert np.array_equal(loaded.interval(X), result.interval(X))
         assert np.array_equal(loaded.weights(X, y), result.weights(X, y))
+
+
+def test_the_error_of_differencing_is_not_modelled():
+    def rates(t, state):
+        m, f = state
+        return 2 * f**2 / (4 + f**2) - 0.1 * m, 1 - 0.3 * m * f / (1 + f)
+
+    t = np.linspace(0, 30, 300)
+    X = solve_ivp(rates, (0, 30), [1, 5], t_eval=t, rtol=1e-11, atol=1e-11).y.T
+    formula = fit(X[1:-1], (X[2:, 0] - X[:-2, 0]) / (t[2] - t[0]), max_evals=5_000_000).formula
+    assert formula.size <= 20 and formula([[2.0, 2.0]]) == pytest.approx(rates(0, (2, 2))[0], rel=0.02)

@@ -27,8 +27,13 @@ _SOLE_SUPPORT_LENGTH = 30.0
 #: A formula that leaves less than this share of the variance is likely a law, which may well be wild outside its rows.
 #: Its proposer's penalty then falls, down to _LEAST_PENALTY of itself.
 _LAWLIKE, _LEAST_PENALTY = 0.03, 0.15
+#: One that leaves this share or more is no law, and a long form is then more often chance. It costs this much more.
+_LAWLESS, _LAWLESS_FORM = 0.2, 0.25
 _SLOPE_VARIANCES = np.geomspace(2, 1e6, 30)  # that a regression's slopes may share, in squared standard errors
 _WEAK_SLOPE = 20  # stronger ones than this are seldom many, so each further one costs more
+#: A small constant might have been as large as any. So each takes at least this times the log of y's variance over the
+#: noise's, which keeps slight terms out of a close fit.
+_SMALL_TERM = 1.0
 _MOST_LEVERAGE = 1 - 1e-4
 _LOOSE = 0.01  # of a direction in which the constants can move without changing any row
 
@@ -118,12 +123,18 @@ class Candidate:
     def _form_lengths(self) -> tuple[float, float]:
         as_regression = regression_length(self.formula) if self.likelihood.data.loss.is_squared else math.inf
         credit = place_credit(self.formula.nodes, self.likelihood.rows.X)
-        return form_length(self.formula, self.costs) - credit, as_regression
+        looseness = min(self._unexplained / _LAWLESS, 1.0) * bool(self.formula.variables)
+        return form_length(self.formula, self.costs) * (1 + _LAWLESS_FORM * looseness) - credit, as_regression
+
+    @property
+    def _unexplained(self) -> float:
+        """The share of y's variance. Counts and classes are never close to their formula."""
+        return 1.0 if self.likelihood.data.loss.dispersion else 1 - self.fit.r2
 
     @cached_property
     def _penalties(self) -> float:
         """They are no part of the likelihood."""
-        share = 1.0 if self.likelihood.data.loss.dispersion else _LEAST_PENALTY + (1 - self.fit.r2) / _LAWLIKE
+        share = _LEAST_PENALTY + self._unexplained / _LAWLIKE
         return (RELEVANCE * self.formula.size + min(1.0, share) * self.penalty) * self.likelihood.information
 
     @np.errstate(all="ignore")
@@ -156,7 +167,9 @@ class Candidate:
         if variance is None:
             variance = max(np.mean(linear.residuals**2), likelihood.dispersion or 0, _exact_variance(likelihood))
         precision = likelihood.count / len(linear.residuals) / variance
-        return float(np.logaddexp(0, 2 * np.log(_RANGE * linear.stiffness) + np.log(precision)).sum())
+        lengths = np.logaddexp(0, 2 * np.log(_RANGE * linear.stiffness) + np.log(precision))
+        least = 0 if likelihood.data.loss.dispersion else _SMALL_TERM * np.log(likelihood.variance / variance)
+        return float(np.fmax(lengths, least).sum())
 
     @np.errstate(all="ignore")
     def _leave_one_out_length(self) -> float:

@@ -29,6 +29,9 @@ _CENTRE_ROWS = 99
 #: A formula that leaves more than this share of the variance has structure left to explain, however smooth that is.
 #: Down to it, rows whose residuals run together count as at least _STRUCTURE_ROWS, and past it as _FEWEST_ROWS.
 _STRUCTURE, _STRUCTURE_ROWS, _FEWEST_ROWS = 1e-2, 100, 10
+#: Residuals that are worth less than _SMOOTH of their rows, and leave less than _NUMERICAL of the variance, are mostly
+#: the error of a numerical method, which any few more terms can follow. They count as _NUMERICAL_ROWS.
+_SMOOTH, _NUMERICAL, _NUMERICAL_ROWS = 0.25, 1e-5, 5
 
 
 class Fit(NamedTuple):
@@ -139,6 +142,11 @@ class Likelihood:
         return _LARGEST_TO_RMS * math.sqrt(loss) if self.data.loss.named("max") else loss
 
     @cached_property
+    def variance(self) -> float:
+        """The mean squared error of the best constant on `rows`."""
+        return _weighted_variance(self.rows)
+
+    @cached_property
     def dispersion(self) -> float | None:
         """The mean loss of the noise, if that is known."""
         if self.noise.rounding is not None:
@@ -180,7 +188,10 @@ class Likelihood:
         deviance = loss.deviance_power * self.count * math.log(mean_loss)
         if self.noise.worth < 1:
             more_rows = max(min(self.subset.population, _STRUCTURE_ROWS) - self.count, 0)
-            deviance += more_rows * math.log(max(mean_loss, _STRUCTURE * _weighted_variance(self.rows)))
+            deviance += more_rows * math.log(max(mean_loss, _STRUCTURE * self.variance))
+        if self.noise.worth < _SMOOTH:
+            fewer_rows = max(self.count - _NUMERICAL_ROWS, 0)
+            deviance -= fewer_rows * math.log(min(mean_loss / (_NUMERICAL * self.variance), 1))
         return deviance
 
     def held_out_deviance(self, formula: Formula, rows: Dataset) -> float:

@@ -27,7 +27,8 @@ from .rounding import FINE, ROUNDED_LOSS, Digits, Rounding
 EXACT, DOUBLE = 1e-11, 4e-15
 
 # What each part of the model must gain, so that plain noise is taken for another in about one table of a hundred.
-_FLOOR_LENGTH, _TAILS_LENGTH = 9.0, 9.0
+_FLOOR_LENGTH, _TAILS_LENGTH = 6.0, 9.0
+_FLOOR_PLACE = 4.0  # on top, for a floor that lies among the data
 _DECADES = 30  # a y whose largest size is so many times its least is as likely to have proportional noise as not
 _OUTLIER_LENGTH = 10.0  # beside its value and its place; an outlier then lies some six deviations out
 _OUTLIER_SHARE, _ROBUST_OUTLIER_SHARE = 0.15, 0.2  # the most; more are a part of the law
@@ -43,7 +44,7 @@ _MISFIT_CORRELATION = 0.5  # residuals that run together more than this are misf
 _MISFIT_SCALE = 0.1  # nor is a relative misfit above this any reason to give up the fit of the large values
 #: Weights make a right formula's constants more exact, and a rough formula's squared error larger. So they must gain
 #: this many times the share of the variance that the formula leaves, in deviance a row; or else _SURE_GAIN.
-_GAIN_FOR_MISFIT, _SURE_GAIN = 4.0, 1.0
+_GAIN_FOR_MISFIT, _SURE_GAIN = 2.0, 1.0
 _ALTERNATIONS, _STEPS, _TOLERANCE = 3, 6, 1e-3
 _NEAR_ROUNDING = 1e3  # last digits of y: a formula that is further off is not held against the rounding
 _ROUNDING_WORST = 5.0  # deviations
@@ -118,6 +119,7 @@ def _likeliest(
     most = min(int(outlier_share * count), 2 if tied else count)
     predictions = np.array([Program(formula.nodes)(rows.X) for formula in formulas])
     lengths = np.array([_lengths(y, predictions, formulas, floor, most) for floor in floors])
+    lengths[2:] += _FLOOR_PLACE  # the lowest is as good as none
     lengths += np.array([form_length(formula) for formula in formulas])[:, None]
 
     def option(floor: int, which: int, outliers: int) -> _Option | None:

@@ -19,12 +19,16 @@ _LEAF = 1.0  # a column or a number, before it is said which
 #: A measured law has a coefficient on each term and inside each function. This is for one that is a simple number, such
 #: as 1, which at a loose fit is mostly chance.
 _SIMPLE_COEFFICIENT = 2.5
-_DEPENDENCE, _DEPENDENCE_WIDTH = 1.0, 2.0  # for any formula that has a column; and times the log of the table's width
+_DEPENDENCE, _DEPENDENCE_WIDTH = 1.0, 1.2  # for any formula that has a column; and times the log of the table's width
 _SHORT, _SHORT_DISCOUNT = 8.0, 0.27  # a line or a power law is about as likely as a constant: so much length costs less
 _REGRESSION = 0.5  # all of a linear regression but its columns: it is what anybody tries first
 _SQUARE = 0.35  # the share of an operator's length that a square or a square root takes, as common as they are
 _OTHER_POWER = 1.5  # for any other fixed exponent
 _HIGH_POWER, _HIGHEST_USUAL = 5.0, 4  # on top, for an exponent above this
+#: For a fitted exponent that is a whole or half number but for SYSTEMATIC, which nobody would write.
+_NEARLY_SIMPLE = 10.0
+#: Few measurements are free of systematic errors of this share.
+SYSTEMATIC = 3e-4
 _POWER_OF_SUM = 2.0  # beyond the square
 _VARIABLE_EXPONENT = 6.0
 _PI = 3.0
@@ -94,6 +98,8 @@ def _applied(node: Apply, nodes: Sequence[Node], operands: list[_Subtree], costs
         length += _WAVE_IN_WAVE * _is_among(first, _WAVES) + _POWER_OF_SUM * _is_among(first, _SUMS)
         if isinstance(last, Constant):
             length += _OTHER_POWER * (not last.free) + _HIGH_POWER * (abs(last.value) > _HIGHEST_USUAL)
+            nearest = round(2 * last.value) / 2
+            length += _NEARLY_SIMPLE * (last.free and math.isclose(last.value, nearest, rel_tol=SYSTEMATIC))
             coefficients += last.free  # an exponent fills no such place
         else:
             length += _VARIABLE_EXPONENT if operands[-1].columns and name != "cube" else _OTHER_POWER

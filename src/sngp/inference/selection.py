@@ -15,7 +15,7 @@ from .correlation import Run
 from .dataset import Dataset
 from .digits import shortened
 from .evidence import Candidate
-from .prior import form_length
+from .prior import SYSTEMATIC, form_length
 from .refinement import Proposer, at_optimum
 from .uncertainty import Estimate, estimate
 
@@ -25,8 +25,6 @@ _MOST_RIVALS = 12
 _SAME_DEVIANCE = 1e-2
 _VALIDATION_SHARE = 0.3  # of the form's length, which only settles near ties on rows that were not fitted
 _SNAP_ERRORS = 3.0  # standard errors, beyond which a simple number is refuted
-#: Few measurements are free of systematic errors of this share. Within it, the evidence alone decides.
-_SYSTEMATIC = 3e-4
 _SNAP_CHECKS = 4
 _REGION_POINTS = 256
 #: The search meets few of the formulas that fit, so each runner-up stands for many. Where formulas are averaged, the
@@ -192,7 +190,7 @@ def _freed(candidate: Candidate, loose: Loosened, proposer: Proposer, deadline: 
     if admitted is None:
         return None
     freed = replace(candidate, formula=admitted)
-    slight = all(math.isclose(number.estimate, number.value, rel_tol=_SYSTEMATIC) for number in loose.numbers)
+    slight = all(math.isclose(number.estimate, number.value, rel_tol=SYSTEMATIC) for number in loose.numbers)
     return None if slight and candidate.length < freed.length else freed
 
 
