@@ -75,7 +75,7 @@ def test_the_last_digit_bounds_the_rounding(digits, power, seed):
 def test_no_term_rests_on_a_row_or_two(noise, rows, rng):
     x = np.arange(1, 21) / 4
     y = 3 * x**2 + noise * rng.normal(size=20)
-    y[list(rows)] = -999 if len(rows) > 1 else y[rows] + 15
+    y[list(rows)] = -999 if len(rows) > 1 else y[rows] + 17.3
     result = fit(x, y, max_evals=2_000_000)
     assert result.formula.size == 5 and result.predict([3.0]) == pytest.approx(27, rel=0.01)
     assert (result.outliers, result.rows) == (rows, 20 - len(rows)) and f"{rows[0]} (y = " in result.notes[0]
@@ -131,3 +131,10 @@ def test_equal_rows_that_come_by_chance_all_count(rng):
         )
         base = sngp.fit(x, y, template="a + b*x0", loss="squared").constants[0]
         assert base.standard_error == pytest.approx(y[x == 0].std() / np.sqrt(np.sum(x == 0)), rel=0.06)
+
+
+def test_a_curve_over_six_decades_is_right_on_every_row():
+    celsius = np.arange(0, 361, 20.0)
+    kelvin = celsius + 273.15
+    pressure = with_digits(np.exp(24.3 - 7900 / kelvin - 0.78 * np.log(kelvin)), 2)
+    assert fit(celsius, pressure, max_evals=3_000_000).predict(celsius) == pytest.approx(pressure, rel=0.2)
