@@ -13,10 +13,35 @@ from ..nodes import Apply, Constant, Node, Variable
 from ..operators import Operator
 from . import rules, waves
 from .forms import matches
+from .pricing import offset_of
 from .rules import Site
-from .terms import ONE, Block, Call, Factor, Sum, Term, as_term, count_free, product, read, scaled, total, written
+from .terms import (
+    ONE,
+    Block,
+    Call,
+    Factor,
+    Sum,
+    Term,
+    as_term,
+    count_free,
+    polynomial,
+    product,
+    read,
+    scaled,
+    total,
+    written,
+)
 
-_RULES = (waves.wave, rules.bells, rules.decay, rules.lorentzian, rules.sigmoid, rules.bend, rules.located)
+_RULES = (
+    waves.wave,
+    rules.bells,
+    rules.decay,
+    rules.lorentzian,
+    rules.sigmoid,
+    rules.bend,
+    rules.located,
+    rules.even_power,
+)
 _LINEAR = ("add", "sub", "mul", "neg")
 _IDLE = 3  # deviations of the residuals
 _AGREEMENT = 1e-9  # of the largest value
@@ -45,14 +70,11 @@ def natural(formula: Formula, X: np.ndarray, operators: Mapping[str, Operator]) 
 
 def without_idle_offset(formula: Formula, X: np.ndarray, y: np.ndarray) -> Formula | None:
     """A sigmoid or a bend that has been turned round may leave a number that is smaller than the noise."""
-    root = formula.nodes[-1]
-    if not (isinstance(root, Apply) and root.operator.name == "add"):
+    offset, root = offset_of(formula.nodes), formula.nodes[-1]
+    if offset is None or not isinstance(root, Apply) or root.operator.name != "add" or not any(matches(formula.nodes)):
         return None
-    for place, other in (root.operands, root.operands[::-1]):
-        if isinstance(offset := formula.nodes[place], Constant) and offset.free and any(matches(formula.nodes)):
-            is_idle = abs(offset.value) < _IDLE * np.std(Program(formula.nodes)(X) - y)
-            return Formula(formula.nodes[: other + 1], formula.names) if is_idle else None
-    return None
+    is_idle = abs(offset[0]) < _IDLE * np.std(Program(formula.nodes)(X) - y)
+    return Formula(formula.nodes[: offset[1] + 1], formula.names) if is_idle else None
 
 
 def _may_hold_block(nodes: tuple[Node, ...]) -> bool:
@@ -123,19 +145,19 @@ class _Rewriter:
 
 def _multiplied_out(term: Term) -> tuple[Term, ...]:
     """Each block of a·(7·f + g) gets a height of its own. Those of a·(f - g) share theirs, and stay together."""
-    sums = [factor for factor in term.factors if isinstance(factor.base, Sum) and factor.exponent == ONE]
-    others = tuple(factor for factor in term.factors if factor not in sums)
-    if len(sums) != 1 or not term.scale.free or not all(map(_is_exponential, others)):
+    if not term.scale.free or not any(isinstance(base, Sum) for base, _ in term.factors):
         return (term,)
-    inner = sums[0].base
-    assert isinstance(inner, Sum)
-    factors = [factor for part in inner.terms for factor in part.factors]
-    if others and not all(map(_is_exponential, factors)):
+    inner, exponent = term.factors[0]
+    if len(term.factors) == 1 and isinstance(inner, Sum) and exponent == ONE:
+        shares_height = all(abs(part.scale.value) == 1 for part in inner.terms)
+        if shares_height or not any(count_free(base) for part in inner.terms for base, _ in part.factors):
+            return (term,)
+        return scaled(inner, term.scale).terms
+    expanded = polynomial(Sum((term,)))
+    if not all(_is_exponential(factor) for key in expanded for factor in key):
         return (term,)
-    shares_height = not others and all(abs(part.scale.value) == 1 for part in inner.terms)
-    if shares_height or not any(count_free(factor.base) for factor in factors):
-        return (term,)
-    return tuple(_one_exponential(product(Term(term.scale, others), part)) for part in inner.terms)
+    decays = total(_one_exponential(Term(rules.number(scale), key)) for key, scale in expanded.items())
+    return decays.terms if count_free(decays) <= count_free(term) else (term,)
 
 
 def _is_exponential(factor: Factor) -> bool:
@@ -143,7 +165,7 @@ def _is_exponential(factor: Factor) -> bool:
 
 
 def _one_exponential(term: Term) -> Term:
-    if len(term.factors) < 2 or not all(map(_is_exponential, term.factors)):
+    if len(term.factors) < 2:
         return term
     exponent = total(part for base, _ in term.factors if isinstance(base, Call) for part in base.arguments[0].terms)
     return Term(term.scale, (Factor(Call("exp", (exponent,))),))
@@ -156,7 +178,8 @@ def _rank(term: Term) -> tuple[bool, bool, float]:
             return False, True, base.constants[0][1].value
         if isinstance(base, Call) and base.name in waves.WAVES:
             return False, True, base.arguments[0].terms[0].scale.value
-    return not term.factors, False, 0
+    rates = [base.arguments[0].terms[0].scale.value for base, _ in term.factors if isinstance(base, Call)]
+    return not term.factors, False, abs(rates[0]) if rates and all(map(_is_exponential, term.factors)) else 0
 
 
 def _settled(whole: Sum) -> Sum:

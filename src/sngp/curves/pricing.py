@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,7 +12,9 @@ from ..nodes import Apply, Constant, Node, Variable
 from ..operators import OPERATORS
 from .forms import AXIS, NUMERATOR, PLACES, Match, matches
 
-_PLAIN = frozenset(("add", "sub", "mul", "div", "neg"))
+_SUMS = frozenset(("add", "sub"))
+_PLAIN = _SUMS | {"mul", "div", "neg"}
+_MOST_FOR_OFFSET = 8.0  # one that is lost in the noise has paid for less than its size
 _AXES = _PLAIN | {"log", "square", "sqrt", "max"}
 
 
@@ -40,18 +43,38 @@ def without_blocks(nodes: Sequence[Node]) -> tuple[list[Node], list[Match]]:
             blocks.append(match)
             waiting += above
         elif isinstance(node, Apply) and node.operator.name in _PLAIN:
-            waiting += node.operands[:1] if node.operator.name == "div" else node.operands
+            operands = node.operands[:1] if node.operator.name == "div" else node.operands
+            is_modulated = node.operator.name not in _SUMS and not isinstance(nodes[node.operands[0]], Constant)
+            waiting += [i for i in operands if not (is_modulated and _is_sum(nodes[i]))]
     return bare, blocks
 
 
-def place_credit(nodes: Sequence[Node], X: np.ndarray) -> float:
-    """A constant pays for a range of its own size. But a block lies among the rows, however far from 0 they are."""
-    credit = 0.0
-    for _, _, parts in matches(nodes):
+def _is_sum(node: Node) -> bool:
+    return isinstance(node, Apply) and node.operator.name in _SUMS
+
+
+def range_correction(nodes: Sequence[Node], X: np.ndarray, y: np.ndarray, breadth: float) -> float:
+    """A constant pays for a normal prior, `breadth` times its own size. But a block lies among the rows, however far
+    from 0 they are; and the offset beside it could have been as large as y varies, however small it is."""
+    found = list(matches(nodes))
+    peaks = Counter(form.text for form, _, parts in found if "centre" in parts)
+    length = -2 * sum(math.lgamma(count + 1) for count in peaks.values())  # they could stand in any order
+    for _, _, parts in found:
         for name in PLACES & parts.keys():
             place, axis = nodes[parts[name]], nodes[parts[AXIS]]
             if isinstance(place, Constant) and place.free and isinstance(axis, Variable):
                 low, high = X[:, axis.column].min(), X[:, axis.column].max()
-                if low < place.value < high and abs(place.value) > high - low:
-                    credit += 2 * math.log(abs(place.value) / (high - low))
-    return credit
+                if low < place.value < high:
+                    length -= 2 * math.log(max(math.sqrt(math.tau) * breadth * abs(place.value) / (high - low), 1))
+    if found and (offset := offset_of(nodes)):
+        length += min(2 * math.log(max(y.std() / abs(offset[0] or 1), 1)), _MOST_FOR_OFFSET)
+    return length
+
+
+def offset_of(nodes: Sequence[Node]) -> tuple[float, int] | None:
+    """The fitted number that the root adds, if there is one; and the position of what it is added to."""
+    root = nodes[-1]
+    for place, other in (root.operands, root.operands[::-1]) if _is_sum(root) and isinstance(root, Apply) else ():
+        if isinstance(offset := nodes[place], Constant) and offset.free:
+            return offset.value, other
+    return None

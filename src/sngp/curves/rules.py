@@ -261,3 +261,11 @@ def located(site: Site) -> Sum | None:
     sign = Constant(math.pow(math.copysign(1, line.slope.value), exponent.value))
     width = Constant(1 / abs(line.slope.value), line.slope.free)
     return Sum((Term(sign, (block(base.name, line.axis, exponent, midpoint=line.where(), width=width),)),))
+
+
+def even_power(site: Site) -> Sum | None:
+    """(-3 - x)² is (x + 3)²."""
+    base, exponent = site.factor
+    if not isinstance(base, Sum) or exponent.value % 2 or any(term.scale.value > 0 for term in base.terms):
+        return None
+    return alone(Factor(Sum(tuple(sorted(scaled(base, MINUS_ONE).terms, key=lambda term: not term.factors))), exponent))

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from .._program import Program
-from ..curves.pricing import place_credit
+from ..curves.pricing import range_correction
 from ..formula import Formula, graph
 from .likelihood import Fit, Likelihood, exact_errors
 from .model import ParametricModel, units_of
@@ -122,9 +122,9 @@ class Candidate:
     @cached_property
     def _form_lengths(self) -> tuple[float, float]:
         as_regression = regression_length(self.formula) if self.likelihood.data.loss.is_squared else math.inf
-        credit = place_credit(self.formula.nodes, self.likelihood.rows.X)
+        ranges = range_correction(self.formula.nodes, *self.likelihood.rows[:2], _RANGE)
         looseness = min(self._unexplained / _LAWLESS, 1.0) * bool(self.formula.variables)
-        return form_length(self.formula, self.costs) * (1 + _LAWLESS_FORM * looseness) - credit, as_regression
+        return form_length(self.formula, self.costs) * (1 + _LAWLESS_FORM * looseness) + ranges, as_regression
 
     @property
     def _unexplained(self) -> float:

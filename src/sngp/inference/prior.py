@@ -35,7 +35,7 @@ _PI = 3.0
 _FUNCTION = 1.6  # that is not algebraic
 _WAVE = 1.5  # on top of that, since a wave can follow any few rows
 _NESTED = 8.0  # a function inside another
-_WAVE_IN_WAVE = 6.0  # on top of that; also for a wave's power beyond the square
+_WAVE_IN_WAVE = 6.0  # on top of that; also for a wave's power beyond the square, and any power of a sum with one
 
 _WAVES = frozenset(("sin", "cos", "tan"))
 _SUMS = frozenset(("add", "sub"))
@@ -87,6 +87,8 @@ def _applied(node: Apply, nodes: Sequence[Node], operands: list[_Subtree], costs
     functions = frozenset().union(*(operand.functions for operand in operands))
     coefficients = sum([operand.coefficients for operand in operands])
     length = _OPERATOR * costs.get(name, node.operator.cost)
+    if name in (*_POWERS, "square", "sqrt") and _is_among(first, _SUMS) and _WAVES & functions:
+        length += _WAVE_IN_WAVE
     if name not in _ALGEBRAIC:
         length += _FUNCTION + _NESTED * bool(functions)
         if name in _WAVES:

@@ -17,7 +17,7 @@ from ._writer cimport compose
 from .blocks import BLOCKS
 
 cdef double AXIS_COST = 4  # of a slope, with its axis and the operators that join them
-cdef double CHANCE_MARGIN = 12  # a search tries many periodograms
+cdef double CHANCE_MARGIN = 12, MAX_MARGIN = 0.15  # in all, and for a row: a search tries many periodograms
 
 # A block that has been tried.
 cdef struct Trial:
@@ -64,7 +64,7 @@ cdef class BlockBuilder:
             trial.placement = self.scanner.place(&self.blocks[trial.block], frequencies, cycles_told_apart(rows))
             score = log(trial.placement.remainder)
             if self.blocks[trial.block].is_wave:
-                score += chance_gain(self.scanner, &trial.placement) / rows
+                score += chance_gain(self.scanner, &trial.placement) / rows + min(CHANCE_MARGIN / rows, MAX_MARGIN)
                 if not (score < 0 and (is_loyal or speed(self.scanner, &trial.placement) > self.tuning.slow_wave)):
                     continue
             score += self.climber.scorer.parsimony * (self.costs[trial.block] + AXIS_COST * self.scanner.axes)
@@ -101,8 +101,8 @@ cdef double speed(Scanner scanner, const Placement* wave) noexcept nogil:
 
 
 cdef double chance_gain(Scanner scanner, const Placement* wave) noexcept nogil:
-    """The deviance that the best of all slower waves would rarely gain on noise."""
-    cdef double gain = CHANCE_MARGIN
+    """The deviance that the best of all slower waves would gain on noise."""
+    cdef double gain = 0
     cdef int axis
     for axis in range(scanner.axes):
         gain += 2 * log(1 + 2 * fabs(wave.slopes[axis]) * scanner.spreads[axis])

@@ -251,7 +251,7 @@ cdef class Worker:
     cdef void apply_episode(self) noexcept nogil:
         """Give the scorer, the fitter and the step the episode's settings, which an offer to the front may undo."""
         self.scorer.batch, self.scorer.parsimony = self.episode.batch, self.episode.parsimony
-        self.scorer.free_constant_penalty = self.tuning.free_constant_penalty if self.episode.kind != REFINING else 0
+        self.scorer.free_constant_penalty = self.tuning.free_constant_penalty if self.episode.kind == EXPLORING else 0
         self.scorer.free_exponent_penalty = self.episode.free_exponent_penalty
         self.scorer.writer.max_size = LONGEST
         self.fitter.weighting = self.episode.weighting

@@ -32,6 +32,7 @@ def _simple_numbers():
     """Whole numbers, small fractions and their multiples of π and π², each the less likely the longer it is."""
     small, large = range(1, _MAX_SMALL + 1), range(_MAX_SMALL + 1, _MAX_WHOLE + 1)
     numbers = [(p, 1, 0) for p in large] + [(1, q, 0) for q in large]
+    numbers += [(p, 1, 1) for p in large if p % 2 == 0 and p not in _POWERS_OF_TWO]  # whole cycles
     numbers += [(p, q, e) for p in small for q in small for e in (-2, -1, 0, 1, 2) if math.gcd(p, q) == 1]
     numbers += [(p, q, e) for n in _POWERS_OF_TWO for p, q in ((n, 1), (1, n)) for e in (-2, -1, 1, 2)]
     rows = [(p / q * math.pi**e, 1 + 2 * math.log2(p * q) + _PI_BITS[abs(e)], p, q, e) for p, q, e in numbers]

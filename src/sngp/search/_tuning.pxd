@@ -41,7 +41,7 @@ cdef struct Tuning:
     # Prices
     double number_cost, unit_share, small_share, large_share, real_exponent_cost, pole_penalty, pole_deviance
     double wild_penalty, wild_deviance, max_wild_penalty, max_unit_snap, max_simple_snap, snap_handicap
-    double lone_bit_price, bit_price
+    double lone_bit_price, bit_price, block_discount
 
 
 cdef inline double within(Random* random, const double* limits) noexcept nogil:

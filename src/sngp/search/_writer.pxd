@@ -32,7 +32,8 @@ cdef class ModelWriter:
     cdef bint spell  # write π and fractions out
     cdef int size  # of the last model written
 
-    # The cost of a normal model: its size, with each operator at its own cost and a surcharge on each constant.
+    # The cost of a normal model: its size, with each operator at its own cost and a surcharge on each constant,
+    # less a discount on whole blocks.
     # Infinite if the model cannot be written, is over the size limit or breaks a ban.
     cdef double cost(self, const Model* model) noexcept nogil
     # The last model written, as Formula takes it.

@@ -3,8 +3,8 @@
 cimport cython
 from libc.math cimport INFINITY, M_PI, copysign, fabs, floor
 
-from ._grammar cimport ADD, CBRT, CUBE, DIV, MUL, NEG, POW, POWI, SQRT, SQUARE, SUB, Simple, Trait
-from ._model cimport CALL, MAX_ITEMS, NONE, ONE, PRODUCT, SUM, VARIABLE, adopt, create, is_unit
+from ._grammar cimport ADD, CBRT, CUBE, DIV, EXP, LOG, MUL, NEG, POW, POWI, SQRT, SQUARE, SUB, Simple, Trait
+from ._model cimport CALL, MAX_ITEMS, NONE, ONE, PRODUCT, SUM, VARIABLE, adopt, count_items, create, is_unit
 from ._normal cimport normalise
 
 from ..nodes import Apply, Constant, Variable
@@ -41,7 +41,10 @@ cdef class ModelWriter:
         self.model, self.count, self.failed = model, 0, False
         cdef WrittenNode* root = &self.written[term(self, 0, model.items[0].k)]
         self.size = root.size
-        return INFINITY if self.failed or root.size > self.max_size else root.cost
+        if self.failed or root.size > self.max_size:
+            return INFINITY
+        cdef double discount = self.grammar.tuning.block_discount / self.grammar.positive.shape[0]
+        return max(root.cost - discount * count_block_constants(model), root.cost / 2)
 
     cdef tuple nodes(self):
         cdef WrittenNode node
@@ -57,6 +60,32 @@ cdef class ModelWriter:
                 operator = self.grammar.operator_set.operators[node.operator]
                 nodes.append(Apply(operator, (node.a, node.b)[:operator.arity]))
         return tuple(nodes)
+
+
+cdef int count_block_constants(const Model* model) noexcept nogil:
+    """The free constants inside those terms of the model that are whole blocks."""
+    cdef int total = 0, term = model.items[0].child
+    if model.items[0].kind != SUM:
+        return constants_in_block(model, 0)
+    while term != NONE:
+        total += constants_in_block(model, term)
+        term = model.items[term].next
+    return total
+
+
+cdef int constants_in_block(const Model* model, int term) noexcept nogil:
+    """A block has one column in one place. It is one function, or one over a sum that may hold an exponential."""
+    cdef const Item* items = &model.items[0]
+    cdef int i, child = items[term].child, columns = 0, constants = 0
+    cdef bint is_ratio = items[term].kind == PRODUCT and items[child].kind == SUM and items[child].k == -1
+    if not (is_ratio or items[term].kind == CALL):
+        return 0
+    for i in range(child, term + count_items(model, term)):
+        if items[i].kind == CALL and not (items[i].index == LOG or (is_ratio and items[i].index == EXP)):
+            return 0
+        columns += items[i].kind == VARIABLE
+        constants += items[i].free
+    return min(constants, 2) if columns == 1 else 0
 
 
 cdef inline bint has(ModelWriter w, int operator) noexcept nogil:

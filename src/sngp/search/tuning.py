@@ -49,7 +49,7 @@ class Tuning(NamedTuple):
     runner_up_margin: float = 16  # the deviance by which a model may trail the best, and be kept as a rival
     building: float = 0.5  # the share of the work that builds, over the number of columns: curves have few
     building_delay: float = 20_000  # the most building work that a task first forgoes, so that a plain law is quick
-    building_parsimony: Range = (1, 5)  # a factor on the pick's
+    building_parsimony: Range = (0.5, 5)  # a factor on the pick's
     building_rows: Range = (128, 640)  # a narrow peak must have some of them
     only_blocks: float = 0.8  # a building episode starts from a constant and never climbs: imitations soon crowd in
     block_steps: float = 0.7  # in any other, a step adds a block
@@ -167,6 +167,7 @@ class Tuning(NamedTuple):
     small_share: float = 0.4  # for a half or a whole number up to 4
     large_share: float = 1.5  # for any other simple number, which is more often chance than law
     real_exponent_cost: float = 2  # on top, for a free exponent: most laws have none
+    block_discount: float = 2.2  # off a whole block's place and width each, over the number of columns
 
     # Penalties for what a model does away from the rows, in deviance a row. The fewer rows, the less they rule out.
     pole_penalty: float = 0.4  # for a pole between the rows
