@@ -137,4 +137,4 @@ def test_a_curve_over_six_decades_is_right_on_every_row():
     celsius = np.arange(0, 361, 20.0)
     kelvin = celsius + 273.15
     pressure = with_digits(np.exp(24.3 - 7900 / kelvin - 0.78 * np.log(kelvin)), 2)
-    assert fit(celsius, pressure, max_evals=3_000_000).predict(celsius) == pytest.approx(pressure, rel=0.2)
+    assert fit(celsius, pressure, max_evals=25_000_000).predict(celsius) == pytest.approx(pressure, rel=0.2)

@@ -30,8 +30,9 @@ EXACT, DOUBLE = 1e-11, 4e-15
 _FLOOR_LENGTH, _TAILS_LENGTH = 6.0, 9.0
 _FLOOR_PLACE = 4.0  # on top, for a floor that lies among the data
 _DECADES = 30  # a y whose largest size is so many times its least is as likely to have proportional noise as not
-#: A y of one sign over so many decades was measured down to its least value: a floor of this share of that is misfit.
-_MANY_DECADES, _DROWNED = 1e4, 0.1
+#: A y of one sign over so many decades was measured down to its least value. A noise that drowns values, by being
+#: more than _DROWNED of them, is misfit, and pays this for each factor of e.
+_MANY_DECADES, _DROWNED, _DROWNING_LENGTH = 1e4, 0.1, 6.0
 _OUTLIER_LENGTH = 10.0  # beside its value and its place; an outlier then lies some six deviations out
 _OUTLIER_SHARE, _ROBUST_OUTLIER_SHARE = 0.15, 0.2  # the most; more are a part of the law
 _TIED_SHARE = 1 / 3  # if so many rows have one y, a constant meets them exactly, and the others are no outliers
@@ -143,7 +144,7 @@ def _floors(y: np.ndarray, quantiles: np.ndarray) -> list[float]:
     places = np.maximum(quantiles * (len(sizes) - 1), _ZERO_WEIGHT * (len(y) - len(sizes) - 1)).clip(_SPARE_ROWS)
     found = np.unique(sizes[places[places < len(sizes)].astype(int)])
     if len(found) and sizes.all() and len(sizes) >= len(y) - 1:
-        found = np.append((sizes[0] if _spans_decades(y) else found[0]) / _BELOW_ALL, found)
+        found = np.append(found[0] / _BELOW_ALL, found)
     return [math.inf, *np.maximum(found, _LEAST_FLOOR * sizes.max(initial=0)).tolist()]
 
 
@@ -166,6 +167,9 @@ def _lengths(
     lengths[:, 1:] += each.cumsum()
     if floor < math.inf:
         lengths += _FLOOR_LENGTH * (not _spans_decades(y)) + 2 * np.log(np.hypot(floor, y)).sum()
+    if count <= _FEW_ROWS and _spans_decades(y, _MANY_DECADES):
+        least = np.log(variances) / 2 + (0 if floor == math.inf else math.log(floor))  # the log of the noise at y = 0
+        lengths += _DROWNING_LENGTH * np.maximum(least[..., None] - np.log(_DROWNED * np.abs(y)), 0).sum(axis=-1)
     usable = (spare >= np.maximum(_SPARE_ROWS, 2 * outliers)) & np.isfinite(squares[:, -1:]) & np.isfinite(lengths)
     return np.where(usable, lengths, np.inf)
 
@@ -182,9 +186,6 @@ def _described(
     run = longest_run(residuals, predicted, rows, graph.columns(noise.reference.nodes) or range(rows.X.shape[1]))
     misfit = run.correlation > _MISFIT_CORRELATION
     if misfit and noise.floor < math.inf and scale > _MISFIT_SCALE:
-        return None
-    drowned = noise.floor < math.inf and scale * noise.floor > _DROWNED * np.abs(rows.y).min()
-    if drowned and _spans_decades(rows.y, _MANY_DECADES) and noise.floor > np.abs(rows.y).min():
         return None
     if outliers:
         if misfit and np.ptp(rows.y[order[-outliers:]]) > 0:  # but a run of one value is a code for a gap
