@@ -164,7 +164,7 @@ def test_refusals_name_the_cause(file, text, target, message):
         read_table(file(text), target)
 
 
-@pytest.mark.parametrize("limit", ["FILE_BYTES", "LINE_CHARACTERS", "COLUMNS", "CELLS"])
+@pytest.mark.parametrize("limit", ["FILE_BYTES", "LINE_BYTES", "COLUMNS", "CELLS"])
 def test_limits(file, monkeypatch, limit):
     monkeypatch.setattr(limits, limit, 2)
     with pytest.raises(ValueError, match="the limit of 2 "):
@@ -211,8 +211,8 @@ def test_any_text_gives_a_table_or_a_printable_refusal(file, text):
 
 
 def test_a_long_line_far_down_meets_the_limit(file, monkeypatch):
-    monkeypatch.setattr(limits, "LINE_CHARACTERS", 50)
-    with pytest.raises(ValueError, match="50 characters in a line"):
+    monkeypatch.setattr(limits, "LINE_BYTES", 50)
+    with pytest.raises(ValueError, match="50 bytes in a line"):
         read_table(file("x,y\n" + "1,2\n" * 500 + "1," + "2" * 60 + "\n1,2\n"))
 
 

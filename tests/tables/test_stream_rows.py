@@ -3,6 +3,9 @@ import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 
+import numpy as np
+import pytest
+
 from sngp.tables import stream_rows
 
 
@@ -38,3 +41,13 @@ def test_memory_does_not_grow_with_the_rows(file, small_blocks):
         return size
 
     assert peak(3000) < peak(600) + 100_000
+
+
+@pytest.mark.parametrize("form", ["2024-01-1{}", "2024-01-31T12:0{}:00", "12:0{}", "1{} Jan 2024"])
+def test_a_date_and_one_number_start_an_open_pipe(monkeypatch, form):
+    reading, writing = os.pipe()
+    with open(reading) as stdin, ThreadPoolExecutor(1) as pool, open(writing, "w", buffering=1) as pipe:
+        monkeypatch.setattr("sys.stdin", stdin)
+        pipe.write("t,y\n" + "".join(f"{form.format(i)},{i}\n" for i in range(5)))
+        rows = pool.submit(lambda: [(*x, y) for x, y in islice(stream_rows("-"), 5)]).result(5)
+    assert [y for _, y in rows] == list(range(5)) and (np.diff(rows, axis=0) > 0).all()

@@ -87,3 +87,8 @@ def test_a_code_for_no_value_is_missing_and_named(file, code):
     table = read_table(path)
     assert len(table.y) == len(list(stream_rows(path))) == 48 and code not in table.y
     assert table.report.unreadable.examples[1] == f"line 42, column 'y': {code} is a code for no value"
+
+
+def test_a_firm_called_total_is_not_the_sum_of_one_row_of_the_same_year(file):
+    values = [[2020 + i // 2, 7 + i] for i in range(8)]
+    assert lengths(file("who,x,y\n" + text(values, itertools.cycle(["Shell", "Total"])))) == {8}

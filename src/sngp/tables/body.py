@@ -4,20 +4,21 @@ import io
 import math
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..dates import is_date
-from .cells import TRUTHS, is_ambiguous, is_number, number
+from .cells import TRUTHS, is_ambiguous, is_number, marks_shown, number
 from .layout import COMMENT, TAG, Layout, excerpt, filled, skip
 from .report import Report, quote
 from .text import Lines, Row, split
 from .totals import STATISTIC_LABEL, SUM_LABEL
 
-#: So few characters do not repay a call of Arrow, or its import.
+#: So few bytes do not repay a call of Arrow, or its import.
 SHORT_TEXT = 8000
+_WORD_BITS = 64
 _RULE = re.compile(r"[-=:+]{5,}")
 _MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "?", "-", "."]
 _LABEL = re.compile(f"{SUM_LABEL.pattern}|{STATISTIC_LABEL.pattern.removeprefix('(?i)')}")
@@ -51,6 +52,22 @@ def _odd_rows(values: np.ndarray, texts: list[Any]) -> np.ndarray:
     return odd
 
 
+def _single_spaced(text: bytes) -> bytes:
+    """Aligned columns with one space between them, and none around them."""
+    data = np.frombuffer(b"\n" + text.replace(b"\t", b" "), np.uint8)
+    spare = (data[1:] == ord(" ")) & ((data[:-1] == ord(" ")) | (data[:-1] == ord("\n")))
+    return data[1:][~spare].tobytes().replace(b" \n", b"\n")
+
+
+def _lines_at(data: bytes, places: list[int]) -> Iterator[str]:
+    """These lines, counted from 0. To count the line ends in each word of bits is far faster than to list them."""
+    ends = np.packbits(np.frombuffer(data, np.uint8, len(data) // _WORD_BITS * _WORD_BITS) == ord("\n"))
+    before, file = np.append(0, np.bitwise_count(ends.view(np.uint64)).cumsum(dtype=int)), io.BytesIO(data)
+    for place, word in zip(places, np.searchsorted(before[1:], places).tolist(), strict=True):
+        file.seek(word * _WORD_BITS)
+        yield next(islice(file, place - before[word], None), b"").decode(errors="replace")
+
+
 class Body:
     """Reads the rows of one table in order, and reports what it passes over."""
 
@@ -60,18 +77,13 @@ class Body:
         self._line_after_blank = 0
         self._second_header: Row | None = None
 
-    def from_text(self, lines: Lines, size: int) -> Iterator[Block]:
-        """Blocks of up to about `size` characters. One that is not plain is halved, until it is plain or short."""
-        first, step = self.layout.start, size
+    def from_text(self, lines: Lines, first: int, size: int) -> Iterator[Block]:
+        """Blocks of up to about `size` bytes. One that Arrow refuses is halved, until it is taken or short."""
+        step = size
         while text := lines.read(step):
             if min(step, len(text)) <= SHORT_TEXT:
-                rows, end = [], first + text.count("\n", 0, -1) + 1
-                for row, after in split(chain(io.StringIO(text), lines), self.delimiter, first):
-                    rows.append(row)
-                    if after >= end:  # a quoted cell may have run on
-                        break
+                rows, first = split(io.StringIO(text.decode(errors="replace")), self.delimiter, first, lines)
                 yield self.from_rows(rows)
-                first = after
             elif read := self._from_plain(text, first):
                 yield read[0]
                 first += read[1]
@@ -81,38 +93,43 @@ class Body:
                 continue
             step = min(2 * step, size)
 
-    def _from_plain(self, text: str, first: int) -> tuple[Block, int] | None:
-        """The block and the number of its lines, if each is a whole row whose numbers need no more than `float`."""
+    def _from_plain(self, text: bytes, first: int) -> tuple[Block, int] | None:
+        """The block and the number of its lines, if each is a whole row that Arrow can convert."""
         import pyarrow as arrow
 
-        layout, marks = self.layout, set(self.layout.marks.values())
-        if not marks or not (marks == {","} or marks <= {".", ""}) or self._second_header:
+        layout, texts = self.layout, arrow.dictionary("int32", "string")
+        if not layout.marks or self._second_header:
             return None
-        if any(f"\n{self.delimiter.join(cells)}\n" in f"\n{text}" for cells in layout.headings if not cells[0]):
-            return None  # pandas' header of numbers
-        if self.delimiter == " ":
-            text = "".join(" ".join(line.split()) + "\n" for line in text.removesuffix("\n").split("\n"))
-        data, types = text.encode(), {j: "bool" if j in layout.truths else "double" for j in layout.marks}
+        unnamed = (f"\n{self.delimiter.join(cells)}\n".encode() for cells in layout.headings if not cells[0])
+        if any(heading in b"\n" + text for heading in unnamed):  # pandas' header of numbers would pass for a row
+            return None
+        data = _single_spaced(text) if self.delimiter == " " else text
+        # Arrow takes one decimal mark, so it only splits a column with the other. "?" is safe in whole numbers.
+        plain = dict.fromkeys([","] if "," in layout.marks.values() else [".", ""], arrow.float64()) | {"?": "int64"}
+        types = {j: texts if j in layout.formatted else plain.get(mark, texts) for j, mark in layout.marks.items()}
         try:
-            table = self._parsed(data, types | dict.fromkeys(layout.unread, arrow.dictionary("int32", "string")))
+            table = self._parsed(data, types | dict.fromkeys(layout.unread, texts))
         except arrow.ArrowInvalid:
             return None
-        if '"' in text and (len(table) <= text.count("\n", 0, -1) or text.count('"') % 2):  # a cell spans lines
+        if b'"' in data and (len(table) <= text.count(b"\n", 0, -1) or data.count(b'"') % 2):  # a cell spans lines
             return None
-        numbers = table.select(range(len(types)))
-        if layout.truths:
-            numbers = numbers.cast(arrow.schema(dict.fromkeys(numbers.schema.names, "double")))
-        values = np.require(numbers.to_tensor(null_to_nan=True, row_major=False).to_numpy(), requirements="W")
+        numbers, formatted = table.select(range(len(types))), [(k, j) for k, j in enumerate(types) if types[j] is texts]
+        for k, _ in formatted:
+            numbers = numbers.set_column(k, "", table[k].indices.cast("double"))
+        values = np.require(numbers.to_tensor(null_to_nan=True, row_major=False).to_numpy(), float, "W")
+        for k, j in formatted:  # each distinct cell is read once; an infinity has its row looked at again
+            distinct = (self._value(cell.strip(), j) for cell in table[k].dictionary.to_pylist())
+            values[:, k] = np.fromiter(distinct, float)[values[:, k].astype(int)]
         cells = np.empty((len(table), len(self.kept)), object)
         for k, column in enumerate(self._parsed(data, dict.fromkeys(self.kept, "string")).columns if self.kept else ()):
             cells[:, k] = list(map(str.strip, column.to_pylist()))
         block = Block(np.arange(first, first + len(table)), values, cells, {})
-        if (odd := _odd_rows(values, table.columns[len(types) :])).any():
-            ends = np.concatenate([[0], np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")) + 1, [len(data)]])
-            lines = {first + i: data[ends[i] : ends[i + 1]].decode() for i in np.flatnonzero(odd).tolist()}
-            others = self.from_rows(row for at, line in lines.items() for row, _ in split([line], self.delimiter, at))
-            rows = abs(others.lines) - first
-            block.lines[rows], values[rows], cells[rows], odd[rows] = others.lines, others.values, others.cells, False
+        if (odd := _odd_rows(values, [table[k] for k in range(len(types), table.num_columns)])).any():
+            places = np.flatnonzero(odd).tolist()
+            rows, _ = split(_lines_at(data, places), self.delimiter)
+            others = self.from_rows(Row(first + i, row.cells) for i, row in zip(places, rows, strict=True))
+            read = abs(others.lines) - first
+            block.lines[read], values[read], cells[read], odd[read] = others.lines, others.values, others.cells, False
             block = block.take(~odd if odd.any() else slice(None))._replace(labels=others.labels)
         return block, len(table)
 
@@ -137,7 +154,8 @@ class Body:
                 values.append(read[1])
                 cells.append([written[j] for j in self.kept])
                 unread = [j for j, value in zip(self.layout.marks, read[1], strict=True) if value != value]
-                if _LABEL.search(label := "\n".join([written[j] for j in (*self.layout.unread, *unread)])):
+                label = "\n".join(filter(None, (written[j] for j in (*self.layout.unread, *unread))))
+                if _LABEL.search(label):
                     labels[row.line] = label
         numbers = np.array(values, float).reshape(len(lines), len(self.layout.marks))
         return Block(np.array(lines, int), numbers, np.array(cells, object).reshape(len(lines), len(self.kept)), labels)
@@ -173,19 +191,36 @@ class Body:
                 self.report.unreadable.add(f"line {row.line} has {len(cells)} cells, not {width}")
                 return row.line, nothing
             cells = cells + [""] * (width - len(cells))
-        return row.line, [self._value(cells[j], j, mark, row.line) for j, mark in marks.items()]
+        values = [self._value(cells[j], j) for j in marks]
+        if math.inf in values:
+            values = [
+                self._reported(cells[j], j, row.line) if v == math.inf else v
+                for j, v in zip(marks, values, strict=True)
+            ]
+        return row.line, values
 
-    def _value(self, cell: str, column: int, mark: str, line: int) -> float:
+    def _value(self, cell: str, column: int) -> float:
+        """The cell's number, or infinity if it has none or two. The first that shows its decimal mark settles "?"."""
+        marks, doubts = self.layout.marks, self.layout.doubts
         try:  # as Arrow reads it, except that Python would take 1_2 for 12
-            if "_" not in cell and mark in (".", "") and not math.isinf(plain := float(cell)):
-                return plain
+            if marks[column] in (".", "") and "_" not in cell:
+                return math.inf if math.isinf(plain := float(cell)) else plain
         except ValueError:
             pass
-        value = number(cell, "," if mark == "," else ".")
-        if value is None or (mark not in (".", ",") and is_ambiguous(cell)):
-            place = f"line {line}, column {quote(self.layout.names[column])}: {quote(cell)}"
-            if value is not None:
-                self.layout.doubts.setdefault(column, f"{place} could mean {value:g} or {number(cell, ','):g}")
-            elif column in self.watched:
-                self.report.unreadable.add(f"{place} is not a number")
+        if marks[column] == "?" and (shown := marks_shown([cell])):
+            for j in [j for j in marks if marks[j] == "?"]:
+                marks[j] = min(shown)
+                if marks[j] == ".":  # as they were read
+                    doubts.pop(j, None)
+        value = number(cell, "," if marks[column] == "," else ".")
+        doubtful = (marks[column] == "?" or (not marks[column] and "," in cell)) and is_ambiguous(cell)
+        return math.inf if value is None or doubtful else value
+
+    def _reported(self, cell: str, column: int, line: int) -> float:
+        """Say why a cell has no value, and give the one that stands in for it."""
+        place = f"line {line}, column {quote(self.layout.names[column])}: {quote(cell)}"
+        if (value := number(cell)) is not None:
+            self.layout.doubts.setdefault(column, f"{place} could mean {value:g} or {number(cell, ','):g}")
+        elif column in self.watched:
+            self.report.unreadable.add(f"{place} is not a number")
         return math.nan if value is None else value

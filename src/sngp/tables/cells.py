@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 MISSING = re.compile(r"|[-+]?nan|na|n/a|#n/a|<na>|n\.a\.|null|none|missing|\\n|[?.]|[-\u2013\u2014]+", re.IGNORECASE)
 TRUTHS = {"true": 1.0, "false": 0.0, "wahr": 1.0, "falsch": 0.0, "vrai": 1.0, "faux": 0.0}
@@ -58,5 +59,16 @@ def is_ambiguous(cell: str) -> bool:
 def marks_shown(cells: Iterable[str]) -> set[str]:
     """The decimal marks that these cells prove: 0,5 and 1.234,5 and 1.234.567 each prove a comma."""
     shapes = set("\n".join(cells).translate(_ONES).split("\n"))  # far fewer than the cells
-    fits = ([mark for mark, form in _FORMS.items() if form.fullmatch(text)] for text, _ in map(_bare, shapes))
-    return {marks[0] for marks in fits if len(marks) == 1}
+    return set(map(_mark_shown, shapes)) - {""}
+
+
+@lru_cache(maxsize=1000)
+def _mark_shown(shape: str) -> str:
+    marks = [mark for mark, form in _FORMS.items() if form.fullmatch(_bare(shape)[0])]
+    return marks[0] if len(marks) == 1 else ""
+
+
+def is_formatted(cells: list[str], mark: str) -> bool:
+    """Whether any is a number with more to it than digits, signs, an exponent and this decimal mark."""
+    plain = "0123456789+-eE" + (mark or ".")
+    return any(cell.strip(plain) and number(cell) is not None and not MISSING.fullmatch(cell) for cell in cells)

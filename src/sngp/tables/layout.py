@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from ..dates import is_date
 from . import limits
-from .cells import MISSING, TRUTHS, is_ambiguous, is_number, marks_shown, number
+from .cells import MISSING, TRUTHS, is_ambiguous, is_formatted, is_number, marks_shown, number
 from .report import Report, quote
 from .text import Row
 
@@ -43,8 +43,8 @@ class Layout:
     start: int = 1
     #: Whether a blank line follows every line. Otherwise, in a single column, it is a missing cell.
     double_spaced: bool = False
-    #: The columns of numbers that are written as true and false, and those that the workbook hides.
-    truths: set[int] = field(default_factory=set)
+    #: The columns of numbers that are written like $1,200 or TRUE, and those that the workbook hides.
+    formatted: set[int] = field(default_factory=set)
     hidden: set[int] = field(default_factory=set)
     #: For a column whose numbers have two readings, the first such cell, once it has been read.
     doubts: dict[int, str] = field(default_factory=dict)
@@ -101,11 +101,10 @@ def find_layout(
     columns = [[cells[j] for cells in data if j < len(cells) and cells[j]] for j in range(len(header))]
     unread = {j: reason for j, cells in enumerate(columns) if (reason := why_unread(cells, header[j]))}
     numeric = {j: cells for j, cells in enumerate(columns) if j not in unread}
-    start = next((row.line for row in head if row.line >= start), start)  # a heading may span lines
     layout = Layout(header, unread, {}, [row.cells for row in headings], start)
     layout.double_spaced = len(rows) > 2 and all(below.line > row.line + 1 for row, below in pairwise(rows))
-    layout.truths = {j for j, cells in numeric.items() if cells and cells[0].lower() in TRUTHS}
     _find_marks(layout, numeric, delimiter, report)
+    layout.formatted = {j for j, cells in numeric.items() if is_formatted(cells, layout.marks[j])}
     return layout
 
 
@@ -207,14 +206,18 @@ def _find_marks(layout: Layout, columns: dict[int, list[str]], delimiter: str, r
     for j, cells in columns.items():
         proven = shown[j] or overall
         layout.marks[j] = min(proven) if len(proven) == 1 else ""
-        if layout.marks[j] or not (example := next(filter(is_ambiguous, cells), None)):
+        if len(shown[j]) == 1 or layout.marks[j] == ".":
             continue
+        example = next(filter(is_ambiguous, cells), "")
         mark = "," if "," in example else "."
-        if (delimiter, mark) in ((",", "."), ("", ".")):
+        if layout.marks[j]:
+            if "." in example:
+                report.remarks.append(f"Took the '.' in {quote(example)} for thousands, as others have a decimal comma")
+        elif (delimiter, mark) in ((",", "."), ("", ".")):
             continue
         # Three decimals in some cells and none in others is how thousands look.
-        if any(cell.lstrip("-").isdigit() for cell in cells) or (mark == "," and delimiter != ";"):
+        elif any(cell.lstrip("-").isdigit() for cell in cells) or (mark == "," and delimiter != ";"):
             layout.marks[j] = "?"
-        elif delimiter == ";":
+        elif example and delimiter == ";":
             layout.marks[j] = mark
             report.remarks.append(f"Took the {mark!r} in {quote(example)} for a decimal mark, not for thousands")

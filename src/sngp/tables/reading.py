@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import reduce
 from itertools import chain
 
 import numpy as np
@@ -14,7 +15,7 @@ from .cells import MISSING
 from .columns import Roles, place_of, readable
 from .layout import DATES
 from .report import Report, listing, quote
-from .sources import Path, Source, block_rows, open_source
+from .sources import Path, Source, open_source
 
 #: A stream finds totals and codes among so many of its last rows.
 _REMEMBERED_ROWS = 1000
@@ -128,20 +129,17 @@ def read_table(
         reader = _Reader(source, roles.inputs and [*roles.inputs, *source.layout.marks], roles.ignored)
         whole = reader.data(reader.joined())
     columns, outputs = roles.chosen(source.layout, whole.values, source.report)
-    used = [*columns, *outputs]
-    values, places = reader.numbers(whole, used, dict.fromkeys(columns))
-    # The rows are moved up in place: they are no wider than the values, so they overwrite only what has been read.
-    table = values.ravel()[: len(values) * len(used)].reshape(-1, len(used))
-    count, step, in_order = 0, block_rows(source.layout), places == list(range(values.shape[1]))
-    for start in range(0, len(table), step):
-        rows = values[start : start + step]
-        rows = reader.complete(whole.lines[start : start + step], rows if in_order else rows.take(places, 1), used)
-        table[count : count + len(rows)] = rows
-        count += len(rows)
-    if not count:
+    numbers = reader.numbers(whole, [*columns, *outputs], dict.fromkeys(columns))
+    rows = reader.complete(whole.lines, numbers)
+    if not (count := np.count_nonzero(rows)):
         example = "".join(source.report.incomplete.examples[:1])
         raise ValueError(f"no row is complete: {example}; --ignore leaves a sparse column out")
-    X, (y, *bars) = table[:count, : len(columns)], table[:count, len(columns) :].T
+    y, *bars = (numbers[j][rows] for j in outputs)
+    # Numbers that keep their order move up and left in place, where they overwrite only what has been read.
+    in_place = columns == sorted(source.layout.marks.keys() & columns)
+    X = whole.values[:count, : len(columns)] if in_place else np.empty((count, len(columns)), order="F")
+    for k, j in enumerate(columns):
+        X[:, k] = numbers[j] if count == len(rows) else numbers[j][rows]
     return Table([reader.names[j] for j in columns], source.report, X, y, reader.names[outputs[0]], *bars)
 
 
@@ -166,9 +164,10 @@ def read_columns(
         whole = reader.data(reader.joined())
     whole = whole.take(slice(len(np.trim_zeros(whole.lines > 0, "b"))))
     dated = {j: scale_of(name) for j, name in zip(columns, names, strict=True) if scale_of(name)}
-    values, places = reader.numbers(whole, columns, dated)
+    numbers = reader.numbers(whole, columns, dated)
+    X = np.array([numbers[j] for j in columns]).reshape(len(columns), len(whole.lines)).T
     shown = {layout.names[j]: cells for j, cells in enumerate(whole.cells.T) if layout.labels[j] or any(cells)}
-    return Columns(list(names), source.report, values.take(places, 1), shown if text else {})
+    return Columns(list(names), source.report, X, shown if text else {})
 
 
 def stream_rows(
@@ -194,7 +193,7 @@ def stream_rows(
         source = stack.enter_context(open_source(path, sheet, encoding, {target, *(inputs or ())}, stream=True))
         roles = Roles.named(source.layout, inputs, ignore, (), target, None)
         reader = _Reader(source, None, roles.ignored)
-        first = reader.data(reader.joined(source.ready))
+        first = reader.data(reader.joined(0 if source.live else _REMEMBERED_ROWS))
         columns, outputs = roles.chosen(source.layout, first.values, source.report)
         known = {place_of(name, reader.names): scale for name, scale in scales(inputs or ()).items()}
         used = [*columns, *outputs]
@@ -206,8 +205,8 @@ def stream_rows(
         dated = {j: scale for j in columns if (scale := scale_of(reader.names[j]))}
         later = ((block, reader.numbers(block, used, dated)) for block in map(reader.data, reader.blocks))
         with opened:
-            for block, (values, places) in chain([(first, start)], later):
-                for row in reader.complete(block.lines, values.take(places, 1), used, on_skip):
+            for block, numbers in chain([(first, start)], later):
+                for row in np.column_stack(list(numbers.values()))[reader.complete(block.lines, numbers, on_skip)]:
                     yield row[:-1], float(row[-1])
 
     return Stream([reader.names[j] for j in columns], source.report, reader.names[outputs[0]], rows())
@@ -231,13 +230,14 @@ class _Reader:
     def joined(self, enough: float = np.inf) -> Block:
         """The next blocks as one, stopping once it has `enough` rows."""
         width, rows = len(self.layout.marks), 0
-        values = np.empty((self._expected, width))  # concatenating would need twice the memory
+        values = np.empty((self._expected, width), order="F")  # concatenating would need twice the memory
         lines, cells, labels = [np.empty(0, int)], [np.empty((0, len(self.kept)), object)], dict[int, str]()
         for block in self.blocks:
             start, rows = rows, rows + len(block.lines)
             limits.check(rows * width, limits.CELLS, "numbers")
             if rows > len(values):
-                values.resize((rows + rows // 8, width), refcheck=False)
+                read, values = values[:start], np.empty((2 * rows, width), order="F")
+                values[:start] = read
             values[start:rows] = block.values
             lines.append(block.lines)
             cells.append(block.cells)
@@ -267,49 +267,42 @@ class _Reader:
         self._earlier = values[-_REMEMBERED_ROWS:].copy()
         return block
 
-    def numbers(
-        self, block: Block, used: list[int], dates: Mapping[int, TimeScale | None]
-    ) -> tuple[np.ndarray, list[int]]:
-        """A table with the used columns, and their places. Those in `dates` may hold some; given a scale, must."""
-        values, place = block.values, {j: k for k, j in enumerate(self.layout.marks)}
+    def numbers(self, block: Block, used: list[int], dates: Mapping[int, TimeScale | None]) -> dict[int, np.ndarray]:
+        """The used columns. Those in `dates` may hold some; given a scale, must."""
+        columns = dict(zip(self.layout.marks, block.values.T, strict=True))
         for j in used:
             name, scale = self.layout.names[j], dates.get(j)
             if doubt := self.layout.doubts.get(j):
                 raise ValueError(f"{doubt}; save the numbers with a decimal point and without thousands separators")
             if j not in dates:
                 continue
-            if j in place:
-                moments = from_numbers(values[:, place[j]], name, known=scale is not None)
+            if j in columns:
+                moments = from_numbers(columns[j], name, known=scale is not None)
             else:
                 moments = self._dates[j](cells := block.cells[:, self.kept.index(j)])
                 odd = [row for row in np.flatnonzero(np.isnat(moments)) if not MISSING.fullmatch(cells[row])]
                 places = (f"line {abs(block.lines[row])}, column {quote(name)}: {quote(cells[row])}" for row in odd)
                 self.report.unreadable.extend(len(odd), (f"{place} is not a date" for place in places))
-                values, place[j] = np.column_stack([values, np.empty(len(values))]), values.shape[1]
             if moments is not None:
                 scale = scale or TimeScale.of(moments)
-                values[:, place[j]], self.names[j] = scale.numbers(moments, name), DateName(name, scale)
-            elif scale and not np.isnan(values[:, place[j]]).all():
+                columns[j], self.names[j] = scale.numbers(moments, name), DateName(name, scale)
+            elif scale and not np.isnan(columns[j]).all():
                 raise ValueError(f"column {quote(name)} must hold dates or times, as it did in the fit")
-        return values, [place[j] for j in used]
+        return {j: columns[j] for j in used}
 
     def complete(
-        self, lines: np.ndarray, values: np.ndarray, used: list[int], on_skip: Callable[[str], object] | None = None
+        self, lines: np.ndarray, columns: dict[int, np.ndarray], on_skip: Callable[[str], object] | None = None
     ) -> np.ndarray:
-        """The rows that have a number in each of the used columns. The others go into the report."""
+        """Which rows have a number in each of these columns. The others go into the report."""
 
         def place(row: int) -> str:
-            names = [self.names[used[k]] for k in np.flatnonzero(missing[row])]
+            names = [self.names[j] for j, column in columns.items() if np.isnan(column[row])]
             return f"line {lines[row]} has no number for {listing(names)}"
 
-        missing = np.isnan(values)
-        if not missing.any():
-            return values
-        incomplete = np.zeros(len(values), bool)
-        incomplete[np.flatnonzero(missing) // len(used)] = True  # several times as fast as any() along short rows
+        incomplete = reduce(np.logical_or, map(np.isnan, columns.values()))
         rows = np.flatnonzero(incomplete & (lines > 0)).tolist()
         self.report.incomplete.extend(len(rows), map(place, rows))
         if on_skip:
             for row in rows:
                 on_skip(f"Left out a row: {place(row)}")
-        return values.compress(~incomplete, axis=0)
+        return ~incomplete

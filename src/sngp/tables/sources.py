@@ -24,9 +24,9 @@ SAMPLE_ROWS = 100
 LIVE_SAMPLE_ROWS = 5
 _SAMPLE_CHARACTERS = 30_000
 _BUFFER_BYTES = 1 << 20
-_BLOCK_CELLS = 150_000
+_BLOCK_CELLS = 400_000
 _FEWEST_BLOCK_ROWS = 400  # Arrow has a cost for each column of each block
-_CELL_CHARACTERS = 10
+_CELL_BYTES = 10
 _SPARE_ROOM = 1.05
 
 
@@ -35,10 +35,10 @@ class Source(NamedTuple):
     report: Report
     #: Takes the columns whose text to keep, and those whose unreadable cells to report.
     blocks: Callable[[list[int], set[int]], Iterator[Block]]
-    #: How many rows can be read without waiting.
-    ready: int = SAMPLE_ROWS
     #: About how many rows there are, if that is known.
     rows: int = 0
+    #: Whether any block but the first may have to be waited for.
+    live: bool = False
 
 
 @contextmanager
@@ -85,33 +85,24 @@ def block_rows(layout: Layout) -> int:
 
 
 def _text(lines: text.Lines, report: Report, wanted: set[str | None], live: bool, file_bytes: int) -> Source:
-    ready = LIVE_SAMPLE_ROWS if live else SAMPLE_ROWS
-    head = text.take_head(lines, ready)
+    head = text.take_head(lines, LIVE_SAMPLE_ROWS if live else SAMPLE_ROWS)
     alone = len(wanted - {None}) == 1 and head and head[0].strip('" \n') in wanted  # so its commas are decimal ones
-    delimiter, count, rows = ";" if alone else text.find_delimiter(head), len(head), []
-
-    def more() -> Iterator[str]:  # the head's last row may end in a later line
-        for line in lines:
-            head.append(line)
-            yield line
-
-    for row, after in text.split(chain(head[:count], more()), delimiter):
-        rows.append(row)
-        if after > count:
-            break
-    below = "" if live else lines.read(_BUFFER_BYTES // 4)
-    spread = below.split("\n")
+    delimiter = ";" if alone else text.find_delimiter(head)
+    rows, after = text.split(head, delimiter, more=lines)
+    lines.unread(below := b"" if live else lines.read(_BUFFER_BYTES // 4))
+    spread = below.decode(errors="replace").split("\n")
     spread = spread[:: 1 + max(len(spread) // SAMPLE_ROWS, len(below) // _SAMPLE_CHARACTERS)]
-    later = [row.cells for row, _ in text.split((line for line in spread if '"' not in line), delimiter)]
-    layout = find_layout(rows, delimiter, report, wanted, later)
-    lines.unread("".join(head[layout.start - 1 :]) + below)
-    size = 0 if live else block_rows(layout) * len(layout.names) * _CELL_CHARACTERS
-    expected = int(_SPARE_ROOM * file_bytes * below.count("\n") / (len(below) + 1))
+    later, _ = text.split((line for line in spread if '"' not in line), delimiter)
+    layout = find_layout(rows, delimiter, report, wanted, [row.cells for row in later])
+    size = 0 if live else block_rows(layout) * len(layout.names) * _CELL_BYTES
+    expected = after + int(_SPARE_ROOM * file_bytes * below.count(b"\n") / (len(below) + 1))
 
     def blocks(kept: list[int], watched: set[int]) -> Iterator[Block]:
-        return Body(layout, delimiter, report, kept, watched).from_text(lines, size)
+        body = Body(layout, delimiter, report, kept, watched)
+        yield body.from_rows(row for row in rows if row.line >= layout.start)
+        yield from body.from_text(lines, after, size)
 
-    return Source(layout, report, blocks, ready, expected)
+    return Source(layout, report, blocks, expected, live)
 
 
 def _workbook(file: IO[bytes], sheet: str | None, report: Report, wanted: set[str | None]) -> Source:
@@ -148,7 +139,7 @@ def _parquet(file: IO[bytes], report: Report, stream: bool) -> Source:
             for one in ranges[: len(fields) - len(schema)]:
                 counted = one["start"] + one["step"] * np.arange(first - 1, first - 1 + len(batch))
                 batch = batch.append_column(fields[0].name, arrow.array(counted))
-            values, cells = np.empty((len(batch), len(marks))), np.empty((len(batch), len(kept)), object)
+            values, cells = np.empty((len(marks), len(batch))).T, np.empty((len(batch), len(kept)), object)
             for k, j in enumerate(marks):
                 values[:, k] = batch[fields[j].name].cast(arrow.float64(), safe=False).to_numpy(zero_copy_only=False)
             for k, j in enumerate(kept):

@@ -5,7 +5,8 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from itertools import chain, islice
+from typing import IO, Any, NamedTuple
 
 from charset_normalizer import from_bytes
 
@@ -21,6 +22,7 @@ _SHORT_LINE, _MOST_WEIGHT = 400, 20
 _NUMERAL = re.compile(r"(?<![^\s,;|\"])[-+\u2212($€£]?\.?\d[\d.]*(?:[eEdD][-+]?\d+)?[-%)]?(?![^\s,;|\"])")
 _DATE = rf"\d+[-/.]\d+[-/.]\d+|\d\d? {MONTH} \d{{4}}|{MONTH} (?:\d\d? )?\d{{4}}"
 _WHOLE_CELL = re.compile(rf'"[^"]*"|(?<![\w.])(?:{_DATE})(?:[ T]\d+:[\d:.]+(?: ?[AP]M)?)?', re.IGNORECASE)
+_VALUE = re.compile(rf"(?<![\w.])(?:(?:{_DATE})(?:[ T]\d+:[\d:.]+)?|\d+:[\d:.]+)|{_NUMERAL.pattern}", re.IGNORECASE)
 _NOT_WESTERN = re.compile(rb"[\x80-\xff]{3}")
 
 
@@ -30,34 +32,36 @@ class Row(NamedTuple):
 
 
 class Lines(Iterator[str]):
-    """The lines of a file as they arrive, one by one or many at once. They can be put back."""
+    """The lines of a file as they arrive: one by one as text, or many at once in UTF-8. Those can be put back."""
 
-    def __init__(self, text: io.TextIOWrapper) -> None:
-        self._text, self._ahead = text, io.StringIO()
+    def __init__(self, file: IO[Any]) -> None:
+        self._file, self._ahead = file, io.BytesIO()
 
     def __next__(self) -> str:
         if line := self.read(0):
-            return line
+            return line.decode(errors="replace")
         raise StopIteration
 
-    def read(self, size: int) -> str:
-        """So many characters, and the rest of the last line."""
-        text = self._ahead.read(size) + self._ahead.readline()
-        if len(text) <= size and (size or not text):
-            text += self._text.read(size - len(text))
-            text += self._text.readline(limits.LINE_CHARACTERS + 1)  # in place, where a sum of three would copy
-        start, longest = 0, limits.LINE_CHARACTERS
-        while len(text) - start > longest:
-            start = text.rfind("\n", start, start + longest + 1) + 1
-            limits.check(0 if start else longest + 1, longest, "characters in a line")
-        return text
+    def read(self, size: int) -> bytes:
+        """About so many bytes, and the rest of the last line."""
+        data = self._ahead.read(size) + self._ahead.readline()
+        if len(data) <= size and (size or not data):
+            more = self._file.read(size - len(data)) + self._file.readline(limits.LINE_BYTES + 1)
+            data += more.encode() if isinstance(more, str) else more
+        if b"\r" in data:
+            data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        start, longest = 0, limits.LINE_BYTES
+        while len(data) - start > longest:
+            start = data.rfind(b"\n", start, start + longest + 1) + 1
+            limits.check(0 if start else longest + 1, longest, "bytes in a line")
+        return data
 
-    def unread(self, text: str) -> None:
-        self._ahead = io.StringIO(text + self._ahead.read())
+    def unread(self, data: bytes) -> None:
+        self._ahead = io.BytesIO(data + self._ahead.read())
 
 
-def decode(file: io.BufferedReader, encoding: str | None, report: Report) -> io.TextIOWrapper:
-    """By default the encoding is that of the bytes already in the buffer."""
+def decode(file: io.BufferedReader, encoding: str | None, report: Report) -> IO[Any]:
+    """The file as text, or as it is if that is UTF-8. By default the bytes in the buffer tell the encoding."""
     start = file.peek()
     end = start.rfind(b"\n")
     start = start[: end + end % 2] if end > 0 else start  # whole characters, in UTF-8 and UTF-16 alike
@@ -71,15 +75,15 @@ def decode(file: io.BufferedReader, encoding: str | None, report: Report) -> io.
         start.decode(encoding)
     except (LookupError, UnicodeError):
         raise ValueError(f"encoding must be that of the file, such as cp1251, and {quote(encoding)} is not") from None
-    return io.TextIOWrapper(file, encoding, errors="replace")
+    return file if encoding == "utf_8" and b"\r" not in start else io.TextIOWrapper(file, encoding, errors="replace")
 
 
 def take_head(lines: Iterator[str], rows: int) -> list[str]:
-    """The first lines, enough to hold `rows` lines of several numbers. A long line counts as several."""
+    """The first lines, enough to hold `rows` lines of several numbers or dates. A long line counts as several."""
     head: list[str] = []
     for line in lines:
         head.append(line if head else line.removeprefix("\ufeff"))
-        if len(_NUMERAL.findall(line[:_JUDGED_CHARACTERS])) > 1 and not re.match(r"#\D", line):
+        if len(list(islice(_VALUE.finditer(line, 0, _JUDGED_CHARACTERS), 2))) > 1 and not re.match(r"#\D", line):
             rows -= min(1 + len(line) // _SHORT_LINE, _MOST_WEIGHT)
         if rows <= 0 or len(head) == HEAD_LINES:
             break
@@ -106,18 +110,17 @@ def find_delimiter(head: list[str]) -> str:
         return ","
 
 
-def split(lines: Iterable[str], delimiter: str, first: int = 1) -> Iterator[tuple[Row, int]]:
-    """Each row, with the number of the line after it. A quoted cell may span lines."""
+def split(lines: Iterable[str], delimiter: str, first: int = 1, more: Iterable[str] = ()) -> tuple[list[Row], int]:
+    """The rows, and the number of the line after them. A quoted cell may span lines, and run on into `more`."""
+    given, rows = list(lines), list[Row]()
     if delimiter == " ":  # a comment's mark stays with its first word
-        lines = (re.sub(r"^(?:# |%) *", "#\xa0", line.replace("\t", " ").strip()) for line in lines)
+        lines = (re.sub(r"^(?:# |%) *", "#\xa0", line.replace("\t", " ").strip()) for line in chain(given, more))
     else:
-        padded = re.compile(rf'" +(?=[{delimiter}]|$)')
-        lines = (padded.sub('"', line) if '" ' in line else line for line in lines)
+        lines = (re.sub(rf'" +(?=[{delimiter}]|$)', '"', line) if '" ' in line else line for line in chain(given, more))
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    line = first
     try:
-        for cells in reader:
-            row, line = Row(line, [cell.strip() for cell in cells]), first + reader.line_num
-            yield row, line
+        while (line := first + reader.line_num) < first + len(given):
+            rows.append(Row(line, list(map(str.strip, next(reader)))))
     except csv.Error as error:
         raise ValueError(f"line {line} has an unmatched quotation mark or an overlong cell; correct it") from error
+    return rows, line

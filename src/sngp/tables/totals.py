@@ -15,13 +15,15 @@ _LARGEST_GROUP = 1000  # rows above a subtotal
 _FEWEST_ROWS = 3  # that a statistic can be told from chance on
 _ROUNDING = 1e-3  # relative
 _STANDS_OUT = 2.5  # times the largest row; in a series that doubles, each row is nearly the sum of those before
-_FOLD = 32  # rows side by side, since NumPy is slow to reduce short ones
 _FAR_BELOW, _FAR_ABOVE = 3, 20  # times the range of the other values
 
 
 def find_totals(values: np.ndarray, labels: dict[int, str], first: int = 0) -> list[int]:
     """The rows from `first` on that sum up all others, or their group. `labels` has the rows with such a word."""
     ends = {row for row in (0, *range(len(values) - _FOOTER_ROWS, len(values))) if first <= row < len(values)}
+    if len(values) > _LARGEST_GROUP:  # a sum of so many rows stands out from the first, which mostly saves a pass
+        usual = np.fmax.reduce(abs(values[1 : _LARGEST_GROUP - _FOOTER_ROWS]))
+        ends = {row for row in ends if row in labels or (abs(values[row]) > _STANDS_OUT * usual).any()}
     sums = {row for row, label in labels.items() if SUM_LABEL.search(label)}
     found, data, start = _statistics(values, sorted(labels.keys() - sums), sums), np.ones(len(values), bool), 0
     data[found] = False
@@ -55,15 +57,13 @@ def _statistics(values: np.ndarray, rows: list[int], sums: set[int]) -> list[int
 
 def _is_sum(row: np.ndarray, rows: np.ndarray, data: np.ndarray, labelled: bool) -> bool:
     """Without a label it takes two columns, and one of them far beyond its rows or alike to many digits."""
-    large = not labelled and len(rows) > _LARGEST_GROUP  # a few of its rows mostly save a pass over all
-    if large and not (abs(row) > _STANDS_OUT * np.fmax.reduce(abs(rows[1:_LARGEST_GROUP]))).any():
-        return False
     rows = np.nan_to_num(rows[data])
     total, known = rows.sum(axis=0), np.count_nonzero(~np.isnan(row))
     alike = _alike(row, total, labelled)
     if labelled:
         telling = (alike | _alike(row, total / max(len(rows), 1)))[np.nan_to_num(row) != 0]
-        return bool(alike[row != 0].any() and 2 * telling.sum() >= len(telling))
+        share = 1 if len(rows) == 1 else 0.5  # two rows of data often have a year or a dose in common
+        return bool(alike[row != 0].any() and telling.sum() >= share * len(telling))
     if len(rows) < _FEWEST_ROWS or alike.sum() < max(2, known / 2):
         return False
     exact = (abs(row - total) < _ROUNDING**2 * abs(row)) * (row != row.round(1))[alike].any()
@@ -96,9 +96,5 @@ def find_codes(column: np.ndarray) -> np.ndarray:
 
 def may_hold_codes(values: np.ndarray) -> np.ndarray:
     """The columns in which a code is the least or the greatest value."""
-    whole, width = len(values) // _FOLD * _FOLD, values.shape[1]
-    folded, ends = values[:whole].reshape(whole // _FOLD, _FOLD * width), []
-    for extreme in (np.fmin, np.fmax):
-        rows = np.vstack([extreme.reduce(folded, initial=np.nan).reshape(_FOLD, width), values[whole:]])
-        ends.append(extreme.reduce(rows))
+    ends = [extreme.reduce(values, initial=np.nan) for extreme in (np.fmin, np.fmax)]
     return np.flatnonzero(np.isin(ends, _CODES).any(axis=0))
