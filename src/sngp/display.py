@@ -15,7 +15,6 @@ from .formula.writer import digits
 from .inference.digits import ERROR_DIGITS, last_place, to_digits
 from .inference.outcome import NamedConstant, Outcome
 from .inference.snapping import SnappedNumber
-from .inference.uncertainty import Uncertainty
 
 _STOPS = {
     "exact": "the fit is exact",
@@ -71,7 +70,7 @@ def text(result: Outcome, target: str = "y") -> str:
         lines.append(f"On the {held.rows:,} held-out rows: {error}")
     if (known := result.uncertainty) is not None:
         if result.noise:
-            lines.append("Noise: " + "; ".join(_noise(result.noise, known)))
+            lines.append("Noise: " + "; ".join(map(known.in_words, result.noise)))
         lines.append(f"Expected error on new rows: {known.expected_error:.3g} (root mean square)")
     if constants := [*map(_constant, result.constants)] or (
         known and [*map(with_error, result.formula.constants, known.standard_errors)]
@@ -136,18 +135,6 @@ def _within_width(line: str) -> str:
     if "\n" in line or len(line) <= WIDTH:
         return line
     return textwrap.fill(line, WIDTH, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False)
-
-
-def _noise(kinds: tuple[str, ...], known: Uncertainty) -> Iterator[str]:
-    floor = f", and no less than {known.noise:.2g}"
-    words = {
-        "rounding": "none beyond the rounding of the stored digits",
-        "constant": f"of one size, {known.noise:.2g}",
-        "proportional": f"proportional, {100 * known.relative_noise:.2g}% of the value{floor}",
-        "heavy tails": f"heavy tails, as Student's with {known.tails:g} degrees of freedom",
-        "correlated": "correlated between neighbours",
-    }
-    return (words.get(kind, kind) for kind in kinds)
 
 
 def _snapped(number: SnappedNumber) -> str:

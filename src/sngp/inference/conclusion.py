@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import compress
 from typing import Any
 
@@ -99,10 +99,7 @@ def _uncertainty(selection: Selection, run: Run, searched: bool) -> Uncertainty 
         errors = np.maximum(errors, np.hypot(np.delete(loose.estimate.standard_errors, loose.places), shifts))
     return Uncertainty(
         expected_error=error,
-        noise=own.noise[0],
-        relative_noise=own.noise[1],
-        count_noise=own.noise[2],
-        tails=pick.likelihood.noise.tails,
+        **asdict(own.scatter),
         degrees_of_freedom=own.degrees_of_freedom,
         covariance_root=own.alternative(1).covariance_root,
         standard_errors=tuple(errors.tolist()),

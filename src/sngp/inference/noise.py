@@ -1,7 +1,5 @@
 """The noise model: a floor and a part proportional to the prediction, heavy tails, outliers, and rounding."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 
@@ -14,6 +12,44 @@ from .rounding import Rounding
 #: A prediction that is off by more than this factor is misfit, and no guide to the size of the noise.
 _TRUST = 3
 _EM_STEPS = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scatter:
+    """The noise of a new row, in y's units. `Uncertainty` extends it, and documents its fields."""
+
+    noise: float = 0.0
+    relative_noise: float = 0.0
+    count_noise: float = 0.0
+    tails: float = math.inf
+
+    def variance(self, predicted: np.ndarray) -> np.ndarray:
+        """The variance of the noise.
+
+        Parameters
+        ----------
+        predicted : array
+            The pick's values.
+        """
+        return self.noise**2 + (self.relative_noise * predicted) ** 2 + self.count_noise * np.abs(predicted)
+
+    def in_words(self, kind: str) -> str:
+        """A part of the noise, with its figures.
+
+        Parameters
+        ----------
+        kind : str
+            One of `Result.noise`.
+        """
+        floor = f", and no less than {self.noise:.2g}"
+        words = {
+            "rounding": "none beyond the rounding of the stored digits",
+            "constant": f"of one size, {self.noise:.2g}",
+            "proportional": f"proportional, {100 * self.relative_noise:.2g}% of the value{floor}",
+            "heavy tails": f"heavy tails, as Student's with {self.tails:g} degrees of freedom",
+            "correlated": "correlated between neighbours",
+        }
+        return words.get(kind, kind)
 
 
 @dataclass(frozen=True)
@@ -41,6 +77,14 @@ class Noise:
     def kinds(self) -> list[str]:
         """Its parts, in words."""
         return ["constant" if self.floor == math.inf else "proportional", *["heavy tails"] * (self.tails < math.inf)]
+
+    @property
+    def is_plain(self) -> bool:
+        return self.floor == self.tails == self.cutoff == math.inf
+
+    def scatter(self, scale: float) -> Scatter:
+        """For errors that have this scale once they are divided by `growth`."""
+        return Scatter(noise=scale, relative_noise=scale / self.floor, tails=self.tails)
 
     @np.errstate(all="ignore")
     def weights(self, X: np.ndarray, y: np.ndarray, tails: bool = True, outliers: bool = True) -> np.ndarray:

@@ -73,12 +73,12 @@ def fit_noise(formulas: Sequence[Formula], rows: Rows, digits: Digits | None, le
     noise, plain_reference = best.noise, plain.noise.reference or best.noise.reference
     for _ in range(_ALTERNATIONS):
         formulas = [noise.reference or plain_reference, plain_reference]
-        if not _is_plain(noise):
+        if not noise.is_plain:
             formulas.append(_refitted(replace(noise, weighs=True), rows))
         before = best.length
         best, plain = _likeliest(list(dict.fromkeys(formulas)), rows, _FINE_FLOORS, _OUTLIER_SHARE)
         noise = best.noise
-        if _is_plain(noise) or abs(before - best.length) < 1:
+        if noise.is_plain or abs(before - best.length) < 1:
             break
     if (reference := noise.reference) is None:
         return noise
@@ -88,7 +88,7 @@ def fit_noise(formulas: Sequence[Formula], rows: Rows, digits: Digits | None, le
     inside = np.abs(noise.residuals(rows.y, predicted)) <= noise.cutoff
     unexplained = np.mean((rows.y - predicted)[inside] ** 2) / np.var(rows.y[inside])
     needed = max(least_gain, min(_SURE_GAIN, _GAIN_FOR_MISFIT * unexplained))
-    weighs = not _is_plain(noise) and plain.length - best.length > needed * len(rows.y)
+    weighs = not noise.is_plain and plain.length - best.length > needed * len(rows.y)
     return replace(noise, weighs=bool(weighs))
 
 
@@ -101,10 +101,6 @@ def fit_outliers(formulas: Sequence[Formula], rows: Rows) -> Noise:
 
 def _spans_decades(y: np.ndarray, factor: float = _DECADES) -> bool:
     return bool(y.min() * y.max() > 0 and np.abs(y).max() > factor * np.abs(y).min())
-
-
-def _is_plain(noise: Noise) -> bool:
-    return noise.floor == noise.tails == noise.cutoff == math.inf
 
 
 def _refitted(noise: Noise, rows: Rows) -> Formula:

@@ -15,7 +15,7 @@ from .correlation import Run
 from .evidence import Candidate
 from .losses import robust_deviation
 from .model import ParametricModel, units_of
-from .noise import student_fit
+from .noise import Scatter, student_fit
 from .optimiser import triangle_of
 from .snapping import SnappedNumber
 
@@ -53,7 +53,7 @@ class Alternative:
 
 
 @dataclass(frozen=True)
-class Uncertainty:
+class Uncertainty(Scatter):
     """The noise about the pick, and how well the rows determine it.
 
     Attributes
@@ -89,25 +89,11 @@ class Uncertainty:
     """
 
     expected_error: float
-    noise: float
-    relative_noise: float
     degrees_of_freedom: int
     covariance_root: Matrix
     standard_errors: tuple[float, ...]
-    count_noise: float = 0.0
-    tails: float = math.inf
     snapped: tuple[SnappedNumber, ...] = ()
     alternatives: tuple[Alternative, ...] = ()
-
-    def variance(self, predicted: np.ndarray) -> np.ndarray:
-        """The variance of the noise.
-
-        Parameters
-        ----------
-        predicted : array
-            The pick's values.
-        """
-        return self.noise**2 + (self.relative_noise * predicted) ** 2 + self.count_noise * np.abs(predicted)
 
     @np.errstate(all="ignore")
     def half_width(
@@ -141,8 +127,7 @@ class Estimate(NamedTuple):
     """What the rows tell of one candidate, if its form is right."""
 
     candidate: Candidate
-    #: The three parts of `Uncertainty`.
-    noise: tuple[float, float, float]
+    scatter: Scatter
     degrees_of_freedom: int
     covariance_root: np.ndarray
     standard_errors: np.ndarray
@@ -158,16 +143,16 @@ def estimate(candidate: Candidate, run: Run) -> Estimate | None:
     rows, count, subset = len(linear.residuals), len(linear.units), likelihood.subset
     if rows <= count or likelihood.data.loss.named("logistic"):
         return None
-    deviations, noise = _noise(candidate, math.sqrt(rows / (rows - count)))
+    deviations, scatter = _noise(candidate, math.sqrt(rows / (rows - count)))
     population = subset.population * rows / len(subset.rows.y)
     # The sandwich: the rows need not have been weighed by the noise that they turn out to have.
     root = triangle_of((linear.basis * deviations).T) @ linear.root * math.sqrt(run.length * rows / population)
     errors = np.where(linear.loose, math.inf, np.linalg.norm(root, axis=0) * np.abs(linear.units))
     freedom = max(population / run.length - count, min(population - count, _FEWEST_DEGREES), 1)
-    return Estimate(candidate, noise, round(freedom), np.nan_to_num(root), errors)
+    return Estimate(candidate, scatter, round(freedom), np.nan_to_num(root), errors)
 
 
-def _noise(candidate: Candidate, correction: float) -> tuple[np.ndarray | float, tuple[float, float, float]]:
+def _noise(candidate: Candidate, correction: float) -> tuple[np.ndarray | float, Scatter]:
     """The deviation of each weighted residual, as it acts on the constants; and the noise of a new row.
 
     `correction` makes up for the part of the noise that the constants have fitted."""
@@ -180,7 +165,7 @@ def _noise(candidate: Candidate, correction: float) -> tuple[np.ndarray | float,
         acting = correction * student_fit(errors / sizes, math.inf)[0]
         if noise.weighs and tails < math.inf:
             acting = scale * math.sqrt((tails + 3) / (tails + 1))
-        return acting * sizes * linear.weights, (scale, scale / noise.floor, 0.0)
+        return acting * sizes * linear.weights, noise.scatter(scale)
     is_plain = data.loss.is_squared or data.loss.dispersion is not None
     scale = correction * (
         student_fit(linear.residuals, math.inf)[0] if is_plain else robust_deviation(linear.residuals)
@@ -190,8 +175,8 @@ def _noise(candidate: Candidate, correction: float) -> tuple[np.ndarray | float,
         scale = max(scale, usual_weight)
     acting = scale if data.sigma is None else 1 / math.sqrt(data.heaviest)  # error bars say how large the noise is
     scale /= usual_weight
-    parts = {"relative": (0.0, scale, 0.0), "poisson": (0.0, 0.0, scale**2)}.get(data.loss.name, (scale, 0.0, 0.0))
-    return acting if is_plain else acting / math.sqrt(_MEDIAN_EFFICIENCY), parts
+    part = {"relative": {"relative_noise": scale}, "poisson": {"count_noise": scale**2}}.get(data.loss.name)
+    return acting if is_plain else acting / math.sqrt(_MEDIAN_EFFICIENCY), Scatter(**part or {"noise": scale})
 
 
 @np.errstate(all="ignore")
