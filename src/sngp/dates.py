@@ -18,6 +18,7 @@ UNITS["seconds"] = 1, "s"
 MIDNIGHT = "00:00"
 _FEWEST_UNITS = 2  # that the rows must span
 _FIRST_SHORT_YEAR = 1950  # 50 is 1950, and 49 is 2049
+_LONGEST_MONTH = 31
 _MOMENT = "datetime64[us]"
 
 MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -29,7 +30,7 @@ _OTHER_DATE = re.compile(
     rf"|{MONTH}[- ]\d\d?\D+\d\d|{MONTH}-\d\d$",
     re.IGNORECASE,
 )
-_DATE_NAME = re.compile(r"(?<![a-z])(?:date|datum|fecha|datetime|timestamp)(?![a-z])", re.IGNORECASE)
+_DATE_NAME = re.compile(r"(?<![a-z])(?<![ _-]to[ _-])(?:date|datum|fecha|datetime|(timestamp))(?![a-z])", re.I)
 #: Counts that a column of such a name may hold: their range, their origin, and the seconds in one.
 _COUNTS = (
     (10_000, 80_000, "1899-12-30", _DAY),  # a spreadsheet's serial dates, from 1927 to 2119
@@ -164,8 +165,10 @@ def from_numbers(values: np.ndarray, name: str, known: bool = False) -> np.ndarr
     if not len(values) or values[0] < _COUNTS[0][0] or np.isnan(values).all():  # the first mostly saves a pass
         return None
     low, high, missing = np.nanmin(values), np.nanmax(values), np.isnan(values)
+    named = _DATE_NAME.search(name)
+    ticks = named and named[1] and high <= _COUNTS[0][1] and not (values[~missing] % 1).any()  # a logger's milliseconds
     for least, most, origin, length in _COUNTS:
-        if least <= low and high <= most and (known or _DATE_NAME.search(name)):
+        if least <= low and high <= most and (known or (named and not ticks)):
             return np.datetime64(origin, "us") + np.round(values * float(length) * 1e3).astype("timedelta64[ms]")
     if low < _FIRST_PACKED or high > _LAST_PACKED or (values[~missing] % 1).any():
         return None
@@ -203,6 +206,9 @@ class DateReader:
         advice = "write the dates with the year first, as in 2024-01-31"
         if self._day_first is not None:
             return
+        short = [found for found in dates if found[2] == "-" and int(found[4]) <= _LONGEST_MONTH]
+        if len(short) == len(dates) and len({found[1] for found in short}) < len({found[4] for found in short}):
+            raise ValueError(f"in column {self._name!r}, {short[0][0]!r} could have the year first or last; {advice}")
         if day and month and day != month:
             raise ValueError(f"column {self._name!r} has the day first in {day!r} but not in {month!r}; {advice}")
         if day or month:
@@ -241,7 +247,9 @@ def _parsed(text: str) -> datetime:
     try:
         return datetime.fromisoformat(text)  # a hundred times as fast
     except ValueError:
-        return _parser().parse(text, default=datetime.min)
+        # dateutil would turn the sign of GMT+1 round, and take a name such as EST by this computer's own zone.
+        text = re.sub(r"(?:GMT|UTC)(?=[-+]\d)", "", text)
+        return _parser().parse(text, default=datetime.min, tzinfos=lambda _, offset: offset)
 
 
 @cache

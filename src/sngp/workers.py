@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from .checks import whole_number
 
 #: Called as `map` is, with a function and iterables of its arguments.
 Map = Callable[..., Iterator[Any]]
+#: Where the two versions of cgroups keep a container's share of the processors.
+_QUOTAS = Path("/sys/fs/cgroup/cpu.max"), Path("/sys/fs/cgroup/cpu/cpu.cfs_quota_us")
 
 
 def job_count(n_jobs: int | None) -> int:
@@ -25,9 +29,18 @@ def job_count(n_jobs: int | None) -> int:
         raise ValueError("n_jobs must not be 0; -1 means all cores")
     if (n_jobs := whole_number("n_jobs", n_jobs, -1024, 65_536)) > 0:
         return n_jobs
+    return max(1, _cores() + 1 + n_jobs)
+
+
+def _cores() -> int:
+    """joblib's count. It takes longer to import than a quick fit, so on Linux it is asked only if there is a limit."""
+    if sys.platform == "linux" and "joblib" not in sys.modules and "LOKY_MAX_CPU_COUNT" not in os.environ:
+        quotas = [path.read_text() for path in _QUOTAS if os.access(path, os.R_OK)]
+        if all(quota.startswith(("max", "-1")) for quota in quotas):
+            return len(os.sched_getaffinity(0))
     from joblib import cpu_count
 
-    return max(1, cpu_count() + 1 + n_jobs)
+    return cpu_count()
 
 
 @contextmanager

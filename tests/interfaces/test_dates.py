@@ -128,3 +128,20 @@ def test_the_commands(tmp_path, monkeypatch, capsys):
         out, err = capsys.readouterr()
         assert list(map(float, out.split()[1:])) == pytest.approx([730, np.nan, 2], nan_ok=True)
         assert "line 3, column 'day': 'soon' is not a date" in err
+
+
+@pytest.mark.parametrize("name", ["sales to date", "paid_to_date", "timestamp"])
+def test_counts_in_the_range_of_serial_dates_stay(tmp_path, name):
+    pd.DataFrame({name: [12000, 12500, 13000], "y": [1, 2, 4]}).to_csv(tmp_path / "t", index=False)
+    assert read_table(tmp_path / "t").X[:, 0].tolist() == [12000, 12500, 13000]
+
+
+def test_a_short_year_that_may_come_first_is_refused():
+    with pytest.raises(ValueError, match="'24-01-15' could have the year first or last"):
+        DateReader("t")(["24-01-15", "24-01-16"])
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("zone", "hour"), [("GMT+0100", 11), ("UTC-05:00", 17), ("UTC", 12), ("EST", 12)])
+def test_named_zones(zone, hour):
+    assert DateReader("t")([f"Jan 31 2024 12:00:00 {zone}"]).tolist() == [datetime.datetime(2024, 1, 31, hour)]

@@ -62,3 +62,15 @@ def test_dropped_calls_give_no_warning(recwarn):
     del spread
     gc.collect()
     assert not recwarn
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="cgroups")
+@pytest.mark.parametrize(("quota", "asked"), [("max 100000", False), ("-1", False), ("50000 100000", True)])
+def test_joblib_is_imported_only_under_a_quota(tmp_path, monkeypatch, quota, asked):
+    (tmp_path / "quota").write_text(quota)
+    monkeypatch.delenv("LOKY_MAX_CPU_COUNT", raising=False)
+    code = (
+        "import pathlib, sys; from sngp import workers; workers._QUOTAS = [pathlib.Path(sys.argv[1])]; "
+        "workers.job_count(-1); print('joblib' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code, tmp_path / "quota"], text=True) == f"{asked}\n"

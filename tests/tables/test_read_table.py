@@ -267,3 +267,17 @@ def test_too_many_numbers_are_refused_before_they_are_read(file, monkeypatch):
     monkeypatch.delattr("sngp.tables.body.Body.from_text")
     with pytest.raises(ValueError, match="limit of 1,999 numbers"):
         read_table(file("x,y\n" + "1,2\n" * 2000))
+
+
+@pytest.mark.parametrize("cells", ["<0.1,<0.5", "ND,BDL", "-inf,inf"])
+@pytest.mark.parametrize("row", [0, 1])
+def test_a_row_beyond_the_range_is_no_header(file, cells, row):
+    rows = ["b,1,2", "c,3,4"]
+    rows.insert(row, f"a,{cells}")
+    table = read_table(file("\n".join(["who,x,y", *rows])))
+    assert (table.names, table.target, values(table)) == (["x"], "y", [[1, 2], [3, 4]])
+    assert table.report.unreadable.count == 2
+
+
+def test_thousands_that_only_another_column_shows_are_noted(file):
+    assert "'1.234' for thousands" in read_table(file("x;y\n1.234;0,5\n")).notes[0]

@@ -69,6 +69,8 @@ def test_a_name_that_happens_to_fit_its_numbers_is_data(file):
         [[x, 2 * x] for x in (1, 2, 3, 6)],
         [[x, 2 * x] for x in (1, 2, 3, 4, 10)],
         [[2.0**k, 3 * 2.0**k] for k in range(15)],
+        [[1.37 * 2**k, 3.11 * 2**k] for k in range(30)],
+        [[1.37 * 2**k, 3.11 * 2**k] for k in range(30, 0, -1)],
         [[0, 0]] * 9,
         [*itertools.product([-1, 1], repeat=2), (0, 0), (0, 0)],
         [[x, -(x**3)] for x in range(-20, 5)] + [[4.6, -99]],

@@ -3,6 +3,7 @@
 import io
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..dates import is_date
-from .cells import TRUTHS, is_ambiguous, is_number, marks_shown, number
+from .cells import TRUTHS, is_ambiguous, is_number, is_word, marks_shown, number
 from .layout import COMMENT, TAG, Layout, excerpt, filled, skip
 from .report import Report, quote
 from .text import Lines, Row, split
@@ -18,9 +19,11 @@ from .totals import STATISTIC_LABEL, SUM_LABEL
 
 #: So few bytes do not repay a call of Arrow, or its import.
 SHORT_TEXT = 8000
+#: Past so many cells that it cannot convert, Arrow only splits a column off.
+_MOST_UNUSUAL = 10
 _WORD_BITS = 64
 _RULE = re.compile(r"[-=:+]{5,}")
-_MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "?", "-", "."]
+_MISSING = ["", "NA", "N/A", "n/a", "#N/A", "nan", "NaN", "NULL", "null", "None", "?", "-", "."]
 _LABEL = re.compile(f"{SUM_LABEL.pattern}|{STATISTIC_LABEL.pattern.removeprefix('(?i)')}")
 
 
@@ -76,6 +79,8 @@ class Body:
         self.layout, self.delimiter, self.report, self.kept, self.watched = layout, delimiter, report, kept, watched
         self._line_after_blank = 0
         self._second_header: Row | None = None
+        #: By column, the cells so far that Arrow cannot convert, such as $5, 1,200, TRUE or a word.
+        self._unusual = Counter[int]()
 
     def from_text(self, lines: Lines, first: int, size: int) -> Iterator[Block]:
         """Blocks of up to about `size` bytes. One that Arrow refuses is halved, until it is taken or short."""
@@ -106,7 +111,8 @@ class Body:
         data = _single_spaced(text) if self.delimiter == " " else text
         # Arrow takes one decimal mark, so it only splits a column with the other. "?" is safe in whole numbers.
         plain = dict.fromkeys([","] if "," in layout.marks.values() else [".", ""], arrow.float64()) | {"?": "int64"}
-        types = {j: texts if j in layout.formatted else plain.get(mark, texts) for j, mark in layout.marks.items()}
+        types = {j: plain.get(mark, texts) for j, mark in layout.marks.items()}
+        types |= {j: texts for j, count in self._unusual.items() if count > _MOST_UNUSUAL}
         try:
             table = self._parsed(data, types | dict.fromkeys(layout.unread, texts))
         except arrow.ArrowInvalid:
@@ -179,7 +185,7 @@ class Body:
                 "give each table its own file or sheet, or delete that line"
             )
         if not has_values:
-            words = {cell for cell in cells if number(cell) is None and cell[0].isalpha()}
+            words = {cell for cell in cells if is_word(cell) and cell[0].isalpha()}
             named = words.intersection(cells[j] for j in marks if j < len(cells))
             if len(named) >= max(2, len(marks)) or (len(words) > 1 and row.line == self._line_after_blank):
                 self._second_header = row
@@ -207,6 +213,7 @@ class Body:
                 return math.inf if math.isinf(plain := float(cell)) else plain
         except ValueError:
             pass
+        self._unusual[column] += bool(cell.strip("0123456789+-eE" + marks[column])) and cell not in _MISSING
         if marks[column] == "?" and (shown := marks_shown([cell])):
             for j in [j for j in marks if marks[j] == "?"]:
                 marks[j] = min(shown)

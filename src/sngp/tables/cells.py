@@ -7,6 +7,8 @@ from functools import lru_cache
 
 MISSING = re.compile(r"|[-+]?nan|na|n/a|#n/a|<na>|n\.a\.|null|none|missing|\\n|[?.]|[-\u2013\u2014]+", re.IGNORECASE)
 TRUTHS = {"true": 1.0, "false": 0.0, "wahr": 1.0, "falsch": 0.0, "vrai": 1.0, "faux": 0.0}
+#: What an instrument or a program writes for a value beyond its range.
+_CENSORED = re.compile(r"[<>≤≥].*|n\.?d\.?|bdl|bql|lo[dq]|[-+]?inf(?:inity)?", re.IGNORECASE)
 
 #: 1.234 and 1,234, whose value depends on the decimal mark. Every other number can be read on its own.
 _AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
@@ -52,6 +54,11 @@ def is_number(cell: str) -> bool:
     return (value := number(cell)) is not None and not math.isnan(value) and cell.lower() not in TRUTHS
 
 
+def is_word(cell: str) -> bool:
+    """Whether the cell is text, which neither is a number nor stands for one."""
+    return not _SIMPLE.fullmatch(cell) and number(cell) is None and not _CENSORED.fullmatch(cell)
+
+
 def is_ambiguous(cell: str) -> bool:
     return _AMBIGUOUS.fullmatch(_bare(cell)[0]) is not None
 
@@ -66,9 +73,3 @@ def marks_shown(cells: Iterable[str]) -> set[str]:
 def _mark_shown(shape: str) -> str:
     marks = [mark for mark, form in _FORMS.items() if form.fullmatch(_bare(shape)[0])]
     return marks[0] if len(marks) == 1 else ""
-
-
-def is_formatted(cells: list[str], mark: str) -> bool:
-    """Whether any is a number with more to it than digits, signs, an exponent and this decimal mark."""
-    plain = "0123456789+-eE" + (mark or ".")
-    return any(cell.strip(plain) and number(cell) is not None and not MISSING.fullmatch(cell) for cell in cells)

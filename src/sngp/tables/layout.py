@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from ..dates import is_date
 from . import limits
-from .cells import MISSING, TRUTHS, is_ambiguous, is_formatted, is_number, marks_shown, number
+from .cells import MISSING, TRUTHS, is_ambiguous, is_number, is_word, marks_shown, number
 from .report import Report, quote
 from .text import Row
 
@@ -25,8 +25,6 @@ _UNIT = re.compile(
     r"|tesla|farad|percent|dollar|euro|usd|eur|unit|unitless|dimensionless)s?(?: .*)?)"
 )
 _THINNING = 5
-#: What an instrument writes for a value beyond its range.
-_CENSORED = re.compile(r"[<>≤≥].*|n\.?d\.?|bdl|bql|lo[dq]", re.IGNORECASE)
 
 
 @dataclass
@@ -43,8 +41,7 @@ class Layout:
     start: int = 1
     #: Whether a blank line follows every line. Otherwise, in a single column, it is a missing cell.
     double_spaced: bool = False
-    #: The columns of numbers that are written like $1,200 or TRUE, and those that the workbook hides.
-    formatted: set[int] = field(default_factory=set)
+    #: The columns that the workbook hides.
     hidden: set[int] = field(default_factory=set)
     #: For a column whose numbers have two readings, the first such cell, once it has been read.
     doubts: dict[int, str] = field(default_factory=dict)
@@ -104,7 +101,6 @@ def find_layout(
     layout = Layout(header, unread, {}, [row.cells for row in headings], start)
     layout.double_spaced = len(rows) > 2 and all(below.line > row.line + 1 for row, below in pairwise(rows))
     _find_marks(layout, numeric, delimiter, report)
-    layout.formatted = {j for j, cells in numeric.items() if is_formatted(cells, layout.marks[j])}
     return layout
 
 
@@ -135,6 +131,10 @@ def _headings(
     def fullness(row: Row) -> tuple[int, bool]:
         return min(len(set(_labels(row, delimiter)) - {""}), width), not COMMENT.match(row.cells[0])
 
+    def likelihood(row: Row) -> tuple[tuple[int, bool], int, bool]:
+        worded = any(is_word(row.cells[j]) for j in typical if j < len(row.cells))  # unlike a first row of <0.1
+        return fullness(row), len(wanted.intersection(row.cells)), worded
+
     def could_be_header(row: Row) -> bool:
         labels = _labels(row, delimiter)
         if COMMENT.match(row.cells[0]) and len(labels) != width:
@@ -156,7 +156,7 @@ def _headings(
     candidates = [row for row in above if could_be_header(row)]
     if not candidates:
         return []
-    header = max(reversed(candidates), key=lambda row: (fullness(row), len(wanted.intersection(row.cells))))
+    header = max(reversed(candidates), key=likelihood)
     before = next((row for row in candidates if row.line == header.line - 1), None)
     if before and is_units(header) and fullness(before) >= fullness(header):
         return [before, header]
@@ -192,7 +192,7 @@ def unique(labels: list[str]) -> list[str]:
 
 
 def why_unread(cells: list[str], label: str) -> str | None:
-    words = [cell for cell in cells if not is_number(cell) and number(cell) is None and not _CENSORED.fullmatch(cell)]
+    words = list(filter(is_word, cells))
     if words and 2 * len(words) > sum(not MISSING.fullmatch(cell) for cell in cells):
         return DATES if 2 * sum(map(is_date, words)) > len(words) else f"text, such as {quote(words[0])}"
     return None if label or cells else "empty"

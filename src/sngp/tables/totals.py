@@ -67,7 +67,9 @@ def _is_sum(row: np.ndarray, rows: np.ndarray, data: np.ndarray, labelled: bool)
     if len(rows) < _FEWEST_ROWS or alike.sum() < max(2, known / 2):
         return False
     exact = (abs(row - total) < _ROUNDING**2 * abs(row)) * (row != row.round(1))[alike].any()
-    return bool((alike & (abs(row) > _STANDS_OUT * abs(rows).max(axis=0))).any() or exact.sum() == known)
+    largest = abs(rows).max(axis=0)
+    exact &= ~_alike(abs(row), 2 * largest, coarse=False)  # a series that doubles or halves
+    return bool((alike & (abs(row) > _STANDS_OUT * largest)).any() or exact.sum() == known)
 
 
 def _is_statistic(row: np.ndarray, rows: np.ndarray) -> bool:
