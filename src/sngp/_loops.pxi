@@ -1,6 +1,8 @@
 # The kernels. The compiler vectorises them, once for each instruction set; _vectors.pxd is their contract.
 
-from libc.math cimport acos, asin, atan, cbrt, cos, exp, fabs, floor, log, pow, sin, sqrt, tan, tanh
+from libc.math cimport (
+    acos, asin, atan, cbrt, cos, cosh, erf, exp, fabs, floor, log, log10, pow, sin, sinh, sqrt, tan, tanh,
+)
 
 from ._vectors cimport LANES, Loops, Size
 
@@ -256,6 +258,48 @@ cdef void op_abs(double* out, In a, In b, double k, Size n, void* context) noexc
     each(fabs, out, a, k, n)
 
 
+cdef inline double step(double x) noexcept nogil:
+    return 1 if x >= 0 else 0 if x < 0 else x
+
+
+cdef inline double sign(double x) noexcept nogil:
+    return 1 if x > 0 else -1 if x < 0 else x
+
+
+cdef void op_step(double* out, In a, In b, double k, Size n, void* context) noexcept nogil:
+    each(step, out, a, k, n)
+
+
+cdef void op_sign(double* out, In a, In b, double k, Size n, void* context) noexcept nogil:
+    each(sign, out, a, k, n)
+
+
+cdef void op_erf(double* out, In a, In b, double k, Size n, void* context) noexcept nogil:
+    each(erf, out, a, k, n)
+
+
+cdef void op_log10(double* out, In a, In b, double k, Size n, void* context) noexcept nogil:
+    each(log10, out, a, k, n)
+
+
+cdef void op_sinh(double* out, In a, In b, double k, Size n, void* context) noexcept nogil:
+    each(sinh, out, a, k, n)
+
+
+cdef void op_cosh(double* out, In a, In b, double k, Size n, void* context) noexcept nogil:
+    each(cosh, out, a, k, n)
+
+
+cdef void op_where(double* out, In a, In b, double k, Size n, void* context) noexcept nogil:
+    for i in range(whole(n)):
+        out[i] = k * b[i] if a[i] > 0 else 0 if a[i] <= 0 else a[i]
+
+
+cdef void op_where_not(double* out, In a, In b, double k, Size n, void* context) noexcept nogil:
+    for i in range(whole(n)):
+        out[i] = 0 if a[i] > 0 else k * b[i] if a[i] <= 0 else a[i]
+
+
 # Addresses, for _kernels to choose from.
 LOOPS = <size_t>&loops
 KERNELS = {
@@ -283,4 +327,12 @@ KERNELS = {
     "arccos": <size_t>op_arccos,
     "arctan": <size_t>op_arctan,
     "abs": <size_t>op_abs,
+    "step": <size_t>op_step,
+    "sign": <size_t>op_sign,
+    "erf": <size_t>op_erf,
+    "log10": <size_t>op_log10,
+    "sinh": <size_t>op_sinh,
+    "cosh": <size_t>op_cosh,
+    "where": <size_t>op_where,
+    "where_not": <size_t>op_where_not,
 }

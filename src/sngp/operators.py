@@ -81,6 +81,8 @@ class Operator:
     degrees : tuple of float, optional
         The result's unit, as an exponent for each operand's. With one for two operands, their units must be alike;
         with none, the operands must be pure numbers.
+    by_default : bool, default True
+        Whether the search has a built-in operator unless `operators` says otherwise.
 
     Examples
     --------
@@ -104,6 +106,7 @@ class Operator:
     slopes: tuple[str, ...] = field(default=(), repr=False)
     breaks: Breaks | None = field(default=None, repr=False)
     degrees: tuple[float, ...] = field(default=(), repr=False)
+    by_default: bool = field(default=True, repr=False)
 
     @classmethod
     def of(
@@ -188,6 +191,37 @@ _CBRT = _call(
 )
 _ABS = _call("abs", r"\left|$a\right|", c="fabs($a)", sympy="Abs($a)")
 
+_SIGN = _call("sign", r"\operatorname{sgn}", c="($a > 0 ? 1.0 : $a < 0 ? -1.0 : $a)")
+_STEP = _call(
+    "step",
+    r"\operatorname{step}",
+    python=Form("1 + xp.floor(xp.sign($a)/2)", SUM),
+    c="($a >= 0 ? 1.0 : $a < 0 ? 0.0 : $a)",
+    spreadsheet="IF($a>=0,1,0)",
+    sympy="Heaviside($a, 1)",
+)
+# The array API has no erf.
+_ERF = _call("erf", r"\operatorname{erf}", python="xp.asarray([math.erf(float(v)) for v in $a], dtype=X.dtype)")
+_LOG10 = _call("log10", r"\log_{10}", sympy="log($a)/log(10)")
+
+
+def _branch(is_first: bool) -> Forms:
+    """One branch of where(...), and 0 for the other."""
+
+    def branches(zero: str = "0") -> tuple[str, str]:
+        return ("$b", zero) if is_first else (zero, "$b")
+
+    return Forms(
+        text="where($a > 0, {}, {})".format(*branches()),
+        latex=Form(r"\left[$a " + ("{>}" if is_first else r"\leq") + r" 0\right] \cdot $b", PRODUCT, (SUM, POWER)),
+        python="xp.where(xp.isnan($a), $a, xp.where($a > 0, {}, {}))".format(*branches("xp.zeros_like($a)")),
+        c="(isnan($a) ? $a : $a > 0 ? {} : {})".format(*branches()),
+        spreadsheet="IF($a>0,{},{})".format(*branches()),
+        sympy="Piecewise(({}, $a > 0), ({}, True))".format(*branches()),
+    )
+
+
+_JUMP = "1e100*(1 - tanh(1e300*a)**2)"  # nothing but at a = 0, where a proof must see it
 _POSITIVE = (0.0, math.inf)
 _AT_ZERO = Breaks()
 _SIGN_OF_GAP = "tanh(1e300*(a - b))"
@@ -204,7 +238,7 @@ OPERATORS: dict[str, Operator] = {operator.name: operator for operator in (
              slopes=("b", "a"), degrees=(1, 1), forms=_MUL),
     Operator("div", 2, scaled=False, odds=3,
              slopes=("1/b", "-a/b**2"), breaks=Breaks(poles=True, operand=1), degrees=(1, -1), forms=_DIV),
-    Operator("pdiv", 2, scaled=False,  # the paper's division: 1 where the divisor is 0
+    Operator("pdiv", 2, scaled=False, by_default=False,  # the paper's division: 1 where the divisor is 0
              degrees=(1, -1), forms=_PDIV),
     Operator("neg", 1, parity=-1, scaled=False, odds=0,
              slopes=("-1",), degrees=(1,), forms=_sign("-$a", SIGN, POWER)),
@@ -244,7 +278,26 @@ OPERATORS: dict[str, Operator] = {operator.name: operator for operator in (
              slopes=(_IF_LESS, _IF_MORE), degrees=(1,), forms=_extreme("min", "<")),
     Operator("max", 2, 2.5, odds=0.1,
              slopes=(_IF_MORE, _IF_LESS), degrees=(1,), forms=_extreme("max", ">")),
+    Operator("step", 1, 3.5, scaled=False, odds=0.02,  # 1 from 0 on, and 0 below
+             slopes=(_JUMP,), degrees=(0,), forms=_STEP),
+    Operator("sign", 1, 2.5, parity=-1, scaled=False, by_default=False,
+             slopes=(_JUMP,), degrees=(0,), forms=_SIGN),
+    Operator("erf", 1, 3.5, parity=-1, reach=(-60, 60), by_default=False,
+             slopes=("2/sqrt(pi)*exp(-a**2)",), forms=_ERF),
+    Operator("log10", 1, 1.5, domain=_POSITIVE, scaled=False, odds=0.5, by_default=False,
+             slopes=("1/a/log(10)",), forms=_LOG10),
+    Operator("sinh", 1, 3, parity=-1, reach=(-60, 60), by_default=False,
+             slopes=("cosh(a)",), forms=_call("sinh")),
+    Operator("cosh", 1, 3, parity=1, reach=(-60, 60), by_default=False,
+             slopes=("sinh(a)",), breaks=_AT_ZERO, forms=_call("cosh")),
+    Operator("where", 2, 3.5, scaled=False, by_default=False,  # b where a > 0; else 0, even if b is NaN
+             slopes=(f"{_JUMP}*b", "where(a > 0, 1, 0)"), degrees=(0, 1), forms=_branch(True)),
+    Operator("where_not", 2, 3.5, scaled=False, by_default=False,  # the other branch
+             slopes=(f"-{_JUMP}*b", "where(a > 0, 0, 1)"), degrees=(0, 1), forms=_branch(False)),
 )}  # fmt: skip
+
+#: Operators whose names a column, a constant or a function of the user's may have too.
+OPEN_NAMES = frozenset(("step", "sign", "erf", "log10", "sinh", "cosh", "where", "where_not"))
 
 _ALIASES = {
     "+": "add", "-": "sub", "*": "mul", "/": "div", "^": "pow", "**": "pow",

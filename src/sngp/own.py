@@ -11,7 +11,7 @@ from ._program import Program
 from .constraints.structure import checked_cost
 from .inference.dataset import Dataset
 from .nodes import Apply, Variable
-from .operators import SPELLINGS, Operator
+from .operators import OPEN_NAMES, SPELLINGS, Operator
 
 _TRIALS = np.concatenate([np.linspace(-0.97, 0.99, 16), -np.geomspace(1.1, 1e3, 16), np.geomspace(1e-3, 1e6, 32)])
 
@@ -20,7 +20,7 @@ def check_operator(operator: Operator) -> None:
     name = operator.name
     if not (isinstance(name, str) and name.isidentifier()):
         raise ValueError(f"an operator's name must be an identifier, not {name!r}: use Operator.of(function, 'name')")
-    if name.lower() in SPELLINGS or name == "pi":
+    if name.lower() in SPELLINGS.keys() - OPEN_NAMES or name == "pi":
         raise ValueError(f"the name {name!r} is built in; give your operator another: Operator.of(function, 'name')")
     if operator.arity not in (1, 2):
         raise ValueError(f"the operator {name!r} must take one or two operands, not {operator.arity!r}")

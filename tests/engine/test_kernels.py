@@ -5,7 +5,7 @@ import ctypes.util
 
 import numpy as np
 import pytest
-from scipy import LowLevelCallable
+from scipy import LowLevelCallable, special
 
 from sngp import _kernels
 from sngp._program import Program
@@ -24,6 +24,10 @@ NUMPY = {
     "powi": np.power,
     "min": np.minimum,
     "max": np.maximum,
+    "step": lambda a: np.heaviside(a, 1),
+    "erf": special.erf,
+    "where": lambda a, b: np.where(np.isnan(a), a, np.where(a > 0, b, 0)),
+    "where_not": lambda a, b: np.where(np.isnan(a), a, np.where(a > 0, 0, b)),
 }
 SPECIAL = [0.0, 1.0, -1.0, 0.5, -2.0, 1e-300, 1e300, np.inf, -np.inf, np.nan]
 

@@ -5,6 +5,7 @@ import ctypes
 import itertools
 import os
 import pickle
+import re
 import shutil
 import subprocess
 from dataclasses import replace
@@ -73,7 +74,7 @@ def run_c(formulas, X, folder):
 
 
 def run_sympy(expression, names, X):
-    return sympy.lambdify([sympy.Symbol(name) for name in names], expression, "numpy")(*X.T)
+    return sympy.lambdify([sympy.Symbol(name) for name in names], expression, ["scipy", "numpy"])(*X.T)
 
 
 def test_python(formulas):
@@ -206,7 +207,7 @@ def test_pdflatex_compiles_the_names_of_science(tmp_path):
 def test_sympify_reads_the_text():
     X = ORDINARY[:1]
     for formula in table():
-        if "pdiv" not in str(formula) and str(formula).count("-") == 0:
+        if not re.search("pdiv|step|where|log10", str(formula)) and str(formula).count("-") == 0:
             agree(run_sympy(sympy.sympify(str(formula)), formula.names, X), formula, X)
 
 

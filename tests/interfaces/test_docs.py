@@ -6,7 +6,18 @@ import pytest
 
 @pytest.mark.parametrize(
     "page",
-    ["../README", "getting-started", "architecture", "search", "noise", "estimators", "formulas", "results", "scaling"],
+    [
+        "../README",
+        "getting-started",
+        "architecture",
+        "search",
+        "curves",
+        "noise",
+        "estimators",
+        "formulas",
+        "results",
+        "scaling",
+    ],
 )
 def test_the_examples_hold(page, tmp_path, monkeypatch):
     text = (Path(__file__).parents[2] / "docs" / f"{page}.md").read_text(encoding="utf-8")

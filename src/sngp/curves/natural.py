@@ -39,6 +39,7 @@ _RULES = (
     rules.lorentzian,
     rules.sigmoid,
     rules.bend,
+    rules.jump,
     rules.located,
     rules.even_power,
 )
@@ -46,7 +47,7 @@ _LINEAR = ("add", "sub", "mul", "neg")
 _IDLE = 3  # deviations of the residuals
 _AGREEMENT = 1e-9  # of the largest value
 _CHECKED_ROWS = 64
-_SIMPLE_DENOMINATOR, _ROUNDING = 12, 1e-13
+_ROUNDING = 1e-13
 
 
 def natural(formula: Formula, X: np.ndarray, operators: Mapping[str, Operator]) -> Formula:
@@ -61,7 +62,7 @@ def natural(formula: Formula, X: np.ndarray, operators: Mapping[str, Operator]) 
         whole = rewriter.sum(read(formula.nodes))
         if not rewriter.changed:
             return formula
-        rewritten = Formula(written(_settled(whole), operators), formula.names)
+        rewritten = Formula(written(_settled(whole, formula.nodes), operators), formula.names)
     except (ArithmeticError, ValueError):  # a number has left the range of a float
         return formula
     before, after = (Program(one.nodes)(X[:_CHECKED_ROWS]) for one in (formula, rewritten))
@@ -182,15 +183,15 @@ def _rank(term: Term) -> tuple[bool, bool, float]:
     return not term.factors, False, abs(rates[0]) if rates and all(map(_is_exponential, term.factors)) else 0
 
 
-def _settled(whole: Sum) -> Sum:
+def _settled(whole: Sum, before: tuple[Node, ...]) -> Sum:
     """A number that was simple before the rewriting, and is but for rounding, is fixed again."""
     known: dict[int, Constant] = {}
+    fixed = {1.0, *(abs(node.value) for node in before if isinstance(node, Constant) and not node.free)}
 
     def settled(part: object) -> object:
         if isinstance(part, Constant):
-            simple = round(part.value * _SIMPLE_DENOMINATOR) / _SIMPLE_DENOMINATOR
-            is_simple = abs(simple) <= _SIMPLE_DENOMINATOR and math.isclose(simple, part.value, rel_tol=_ROUNDING)
-            return known.setdefault(id(part), Constant(simple) if is_simple else part)
+            simple = [value for value in fixed if math.isclose(value, abs(part.value), rel_tol=_ROUNDING)]
+            return known.setdefault(id(part), Constant(math.copysign(simple[0], part.value)) if simple else part)
         if not isinstance(part, tuple):
             return part
         parts = map(settled, part)

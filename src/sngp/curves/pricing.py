@@ -15,6 +15,7 @@ from .forms import AXIS, NUMERATOR, PLACES, Match, matches
 _SUMS = frozenset(("add", "sub"))
 _PLAIN = _SUMS | {"mul", "div", "neg"}
 _MOST_FOR_OFFSET = 8.0  # one that is lost in the noise has paid for less than its size
+_JUMPS = ("step", "sign", "where", "where_not")
 _AXES = _PLAIN | {"log", "square", "sqrt", "max"}
 
 
@@ -66,6 +67,9 @@ def range_correction(nodes: Sequence[Node], X: np.ndarray, y: np.ndarray, breadt
                 low, high = X[:, axis.column].min(), X[:, axis.column].max()
                 if low < place.value < high:
                     length -= 2 * math.log(max(math.sqrt(math.tau) * breadth * abs(place.value) / (high - low), 1))
+    for node in nodes:  # no derivative shows what the place of a jump takes: it is one of the gaps between the rows
+        if isinstance(node, Apply) and node.operator.name in _JUMPS and _is_sum(nodes[node.operands[0]]):
+            length += 2 * math.log(len(y))
     if found and (offset := offset_of(nodes)):
         length += min(2 * math.log(max(y.std() / abs(offset[0] or 1), 1)), _MOST_FOR_OFFSET)
     return length

@@ -38,6 +38,7 @@ from .terms import (
 
 BENDS = ("max", "min", "abs")
 _NOTHING: Coefficient = (Fraction(0), False)
+_ALL_DIGITS = 17
 _FAR = 20  # of k·x on every row, beyond which the coefficient of exp(k·x) is a number without meaning
 
 
@@ -243,15 +244,35 @@ def bend(site: Site) -> Sum | None:
     if len(steep.terms) == 1 and not site.absorbs:  # max(x, 2.5) shows its break as it is
         return None
     sign = ONE if base.name == "max" else MINUS_ONE
+    if columns_of(flat) and sign.value * gap.slope.value < 0:  # of two sloping lines, the left one comes first
+        flat, gap = steep, Line(negated(gap.slope), gap.axis, negated(gap.shift))
     form = "rising bend" if sign.value * gap.slope.value > 0 else "falling bend"
     slope = times(sign, Constant(abs(gap.slope.value), gap.slope.free))
     return total((*flat.terms, Term(slope, (block(form, gap.axis, **{"break": gap.where()}),))))
 
 
+def jump(site: Site) -> Sum | None:
+    """Any place between two rows fits a step alike. It gets the shortest number there."""
+    if (argument := site.argument("step")) is None or not (line := as_line(argument)) or not line.shift.free:
+        return None
+    (base, exponent), *others = line.axis.terms[0].factors
+    place = line.where().value
+    if isinstance(base, Variable) and exponent == ONE and not others:
+        column = site.X[:, base.column]
+        low, high = (
+            column.max(initial=-math.inf, where=column < place),
+            column.min(initial=math.inf, where=column > place),
+        )
+        shorter = (float(f"{(low + high) / 2:.{digits}g}") for digits in range(1, _ALL_DIGITS))
+        place = next((one for one in shorter if low < one < high and place not in column), place)
+    form = "step up" if line.slope.value > 0 else "step down"
+    return alone(block(form, line.axis, site.factor.exponent, **{"break": Constant(place, True)}))
+
+
 def located(site: Site) -> Sum | None:
     """Any other function of a line that has a form."""
     base, exponent = site.factor
-    argument = site.argument("tanh", "arctan", "abs")
+    argument = site.argument("tanh", "arctan", "erf", "abs")
     if argument is None or not (line := as_line(argument)) or not line.shift.free:
         return None
     assert isinstance(base, Call)

@@ -115,7 +115,8 @@ def python(nodes: Sequence[Node], names: Sequence[str]) -> str:
         *(f"{name} = {value}" for name, value in definitions),
         f"return {writer.array(result) if writer.numbers[-1] else result}",
     ]
-    return "import numpy\n\n\ndef formula(X, xp=numpy):\n" + _indented(body)
+    imports = "import math\n\n" * any(isinstance(node, Apply) and builtin(node.operator) == "erf" for node in nodes)
+    return imports + "import numpy\n\n\ndef formula(X, xp=numpy):\n" + _indented(body)
 
 
 def c(nodes: Sequence[Node], names: Sequence[str]) -> str:

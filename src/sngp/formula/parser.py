@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ..checks import default_names
 from ..nodes import Apply, Constant, Node, Variable
-from ..operators import OPERATORS, POWER, PRODUCT, SIGN, SPELLINGS, SUM, Operator
+from ..operators import OPEN_NAMES, OPERATORS, POWER, PRODUCT, SIGN, SPELLINGS, SUM, Operator
 from .graph import is_whole_exponent
 from .text import IDENTIFIER
 
@@ -20,10 +20,11 @@ _NAME = rf"""{IDENTIFIER}|'(?:[^'\\]|{_ESCAPE})*+'|"(?:[^"\\]|{_ESCAPE})*+\""""
 _TOKEN = (
     r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
     rf"|(?P<name>{_NAME})(?:\s*+(?P<use>[(=]))?"
-    r"|\*\*|\S"
+    r"|\*\*|[<>]=?|\S"
 )
 _LEVELS = {"+": SUM, "-": SUM, "*": PRODUCT, "/": PRODUCT, "**": POWER, "^": POWER}
 _GROUP = -1
+_WHERE, _WHERE_USE, _ZERO = OPERATORS["where"], "where(x < c, a, b)", Constant(0.0)
 
 
 class _Value(NamedTuple):
@@ -39,6 +40,8 @@ class _Pending(NamedTuple):
     level: int
     #: How many values there were before its operands.
     start: int
+    #: Of a where(...), once it has been read.
+    comparison: str = ""
 
 
 def parse(text: str, names: Sequence[str] | None, operators: Iterable[Operator]) -> tuple[list[Node], Sequence[str]]:
@@ -116,7 +119,7 @@ class _Parser:
         if name == "pi" and not quoted:
             return self.add(Constant(math.pi))
         if name not in self.known:
-            if name in self.functions and not quoted:
+            if name in self.functions and not (quoted or name in OPEN_NAMES):
                 raise ValueError(f"the function {_shown(name)} needs parentheses")
             if self.names is not None or name == self.target:
                 raise ValueError(f"unknown name {_shown(name)}")
@@ -131,6 +134,12 @@ class _Parser:
             level = _LEVELS[sign]
             self.reduce(level + (level == POWER))  # powers group to the right
             self.wait(SPELLINGS[sign], level, len(self.values) - 1)
+        elif sign[0] in "<>":
+            self.reduce(SUM)
+            call = self.pending[-1] if self.pending else _Pending(None, _GROUP, 0)
+            if call.operator is not _WHERE or call.comparison or len(self.values) != call.start + 1:
+                raise ValueError(f"a comparison belongs only at the start of {_WHERE_USE}")
+            self.pending[-1] = call._replace(comparison=sign)
         elif sign == ",":
             self.reduce(SUM)
             if not self.pending or self.pending[-1].operator is None:
@@ -155,11 +164,13 @@ class _Parser:
             self.apply(self.pending.pop())
 
     def apply(self, pending: _Pending) -> None:
-        operator, level, start = pending
+        operator, level, start, comparison = pending
         operands, last = tuple(value.position for value in self.values[start:]), self.values[-1]
         number = self.nodes[last.position]
         if operator is None:
             result = _Value(last.position)
+        elif operator is _WHERE:
+            result = _Value(self.choice(comparison, operands))
         elif len(operands) != operator.arity:
             raise ValueError(f"{operator.name!r} takes {operator.arity} argument(s), not {len(operands)}")
         elif level == SIGN and last.bare and isinstance(number, Constant):
@@ -170,6 +181,19 @@ class _Parser:
                 operator = OPERATORS[{2.0: "square", 3.0: "cube"}.get(number.value, "powi")]
             result = _Value(self.add(Apply(operator, operands[: operator.arity])))
         self.values[start:] = [result]
+
+    def choice(self, comparison: str, operands: tuple[int, ...]) -> int:
+        """An operator has at most two operands, so each branch is a term of its own. One that is 0 needs none."""
+        if not comparison or len(operands) != 4:
+            raise ValueError(f"where is written as {_WHERE_USE}, with <, <=, > or >=")
+        larger, smaller = operands[:2] if comparison in (">", "<=") else operands[1::-1]
+        tested = larger if self.nodes[smaller] == _ZERO else self.add(Apply(OPERATORS["sub"], (larger, smaller)))
+        branches = zip(
+            (_WHERE, OPERATORS["where_not"]), operands[:1:-1] if "=" in comparison else operands[2:], strict=True
+        )
+        calls = [Apply(operator, (tested, branch)) for operator, branch in branches]
+        terms = [self.add(call) for call in calls if self.nodes[call.operands[1]] != _ZERO] or [self.add(calls[0])]
+        return terms[0] if len(terms) == 1 else self.add(Apply(OPERATORS["add"], tuple(terms)))
 
     def add(self, node: Node) -> int:
         if len(self.nodes) >= MAX_NODES:

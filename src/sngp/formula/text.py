@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from functools import cached_property
 from itertools import groupby
 
-from ..nodes import Apply, Node
-from ..operators import POWER, PRODUCT, SPELLINGS, Form, Operator
-from .graph import text_breaks
+from ..nodes import Apply, Constant, Node
+from ..operators import OPEN_NAMES, POWER, PRODUCT, SPELLINGS, SUM, Form, Operator
+from .graph import builtin, is_signed_number, text_breaks
 from .writer import Term, Writer, digits
 
 IDENTIFIER = r"[^\W\d]\w*"
@@ -94,13 +94,45 @@ class _Text(_Readable):
 
     @cached_property
     def _reserved(self) -> set[str]:
-        return {"pi", *SPELLINGS, *(node.operator.name for node in self.nodes if isinstance(node, Apply))}
+        return {"pi", *SPELLINGS, *(node.operator.name for node in self.nodes if isinstance(node, Apply))} - OPEN_NAMES
 
     def symbol(self, name: str) -> str:
         return repr(name) if name in self._reserved else _quoted(name)
 
     def call(self, name: str, arguments: str) -> str:
         return _quoted(name).replace("$", r"\x24") + f"({arguments})"
+
+    @cached_property
+    def _operands(self) -> dict[int, list[str]]:
+        """Of each operation so far, by its id."""
+        return {}
+
+    def apply(self, node: Apply, operands: list[Term]) -> Term:
+        """The two branches of a where(...) are written as one, and a difference that it tests as a comparison."""
+        self._operands[id(node)] = [self.enclose(term) for term in operands]
+        first, last = self.nodes[node.operands[0]], self.nodes[node.operands[-1]]
+        if _name(node) == "neg" and is_signed_number(first, self.nodes):  # this sign is a node of its own
+            operands = [operands[0]._replace(level=SUM)]
+        if _name(node) == "add" and (_name(first), _name(last)) == ("where", "where_not"):
+            assert isinstance(first, Apply) and isinstance(last, Apply)
+            if first.operands[0] == last.operands[0]:
+                return Term(
+                    f"where({self._test(first)}, {self._operands[id(first)][1]}, {self._operands[id(last)][1]})"
+                )
+        return super().apply(node, operands)
+
+    def _test(self, branch: Apply) -> str:
+        if _name(tested := self.nodes[branch.operands[0]]) != "sub":
+            return f"{self._operands[id(branch)][0]} > 0"
+        assert isinstance(tested, Apply)
+        larger, smaller = self._operands[id(tested)]
+        return (
+            f"{smaller} < {larger}" if isinstance(self.nodes[tested.operands[0]], Constant) else f"{larger} > {smaller}"
+        )
+
+
+def _name(node: Node) -> str | None:
+    return builtin(node.operator) if isinstance(node, Apply) else None
 
 
 class _Latex(_Readable):

@@ -32,6 +32,8 @@ cdef int DRAWS = 32, NUDGES = 32, PHASES = 6
 cdef double NARROWEST = 0.01, WIDEST = 3  # of a drawn width, in the axis's deviations
 cdef double LEAST_NUDGE = 0.1, LEAST_BREAK_NUDGE = 0.002  # in widths; for a block without one, in deviations
 cdef double MAX_CONTEST = 0.25  # a place is that of the largest residual among up to this share of the rows
+cdef double MAX_ROW_SHARE = 0.5  # of a block's square. One that rests on a row or two only hides outliers
+cdef int MIN_ROWS_TO_SHARE = 16
 cdef double ZERO_GAP = 7  # on a logarithmic axis, zero lies so far below the least positive value
 # Between frequencies, times the axis's deviation. Halfway between two, a wave keeps 94% and 85% of its power.
 cdef double FINE_SPACING = 0.5, COARSE_SPACING = 0.8
@@ -137,7 +139,10 @@ cdef void attempt(Scanner scanner, const Block* block, Placement trial, Placemen
     loops.multiply(scanner.basis.column, scanner.evaluate(block, trial), scanner.weights, 1, n)
     trial.remainder = scanner.basis.remainder()
     scanner.work += TRIAL_WORK + n / TRIAL_ROWS + scanner.basis.count * n / BASIS_ROWS
-    if trial.remainder < best.remainder:
+    if not trial.remainder < best.remainder:
+        return
+    cdef double most = sqrt(MAX_ROW_SHARE * loops.dot(scanner.basis.column, scanner.basis.column, n))
+    if not loops.outside(scanner.basis.column, -most, most, n) or n < MIN_ROWS_TO_SHARE:
         best[0] = trial
 
 

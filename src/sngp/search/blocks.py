@@ -38,4 +38,6 @@ BLOCKS = {
     "gompertz": Block((("exp", 1), ("exp", -1)), odds=0.7, logarithmic=0.6),  # Weibull, stretched decay
     "decay": Block((("exp", 1),), odds=1.5, logarithmic=0.2),  # power law
     "bend": Block(_RAMP, odds=1.2, has_width=False),
+    "step": Block((("step", 1),), odds=0.5, has_width=False),
+    "probit": Block((("erf", 1),), odds=1),
 }

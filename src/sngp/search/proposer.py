@@ -89,7 +89,7 @@ class SearchProposer(Proposer):
             "algorithm": "hybrid",
             "stop_reason": "settled" if self.stop_reason == "exact" and not pick.is_exact else self.stop_reason,
             "evaluations": int(search.work),
-            "history": tuple((work, loss + perfect) for work, loss in (*history, (reached, lowest))),
+            "history": tuple((work, float(loss + perfect)) for work, loss in (*history, (reached, lowest))),
             "constants": named_constants(pick.formula, errors, constraints),
             "notes": tuple(notes),
         }

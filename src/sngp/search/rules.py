@@ -15,7 +15,7 @@ from ..nodes import Node
 from ..operators import OPERATORS, Operator, resolve
 from .tuning import Tuning
 
-DEFAULT_OPERATORS = tuple(operator for name, operator in OPERATORS.items() if name != "pdiv")
+DEFAULT_OPERATORS = tuple(operator for operator in OPERATORS.values() if operator.by_default)
 DEFAULT_MAX_SIZE = 60
 MAX_SIZE = 150
 _ADDED_NODE = 1.25  # a product with a fixed 1 costs more than one with a free constant

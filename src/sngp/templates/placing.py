@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import math
+from itertools import product
+
 import numpy as np
 
 from ..inference import _losses
 from ..inference.dataset import Rows
+from ..inference.model import ParametricModel
 from ..inference.optimiser import minimise
 from ..search._scan import place
 from ..search.blocks import BLOCKS
@@ -14,6 +18,7 @@ from .template import Template
 
 _MOVES_FOR_A_SITE, _STEPS, _GAIN = 4, 30, 1e-4
 _HALVES = 1.6, 0.6  # of a split peak: a factor on z's slope, and how far each lies from the middle, in z
+_JUMP_TRIALS, _JUMP_STEPS = 48, 4
 _SEEDS = 2**63
 
 
@@ -30,8 +35,13 @@ def with_blocks_placed(starts: np.ndarray, template: Template, rows: Rows, rng: 
 def with_blocks_moved(
     constants: np.ndarray, template: Template, rows: Rows, rng: np.random.Generator, deadline: float
 ) -> list[np.ndarray]:
-    """A better optimum, if one is found by moving a block to where the residual is largest, or by splitting a peak."""
-    model, sites, better, failures = template.model, template.sites, [], 0
+    """Move each block to where the residual is largest, and split each peak, for as long as that gains.
+
+    Returns a better optimum if one is found, and the best of the worse ones that the last moves led to.
+    """
+    model, sites, failures = template.model, template.sites, 0
+    better: list[np.ndarray] = []
+    worse: list[np.ndarray] = []
     for _ in range(_MOVES_FOR_A_SITE * len(sites)):
         predicted, jacobian = model.jacobian(rows.X, constants[None])
         trials = [site.placed(constants, *_scanned(site, rows, rows.y - predicted, jacobian, rng)) for site in sites]
@@ -40,11 +50,31 @@ def with_blocks_moved(
                 trials.append(_split(constants, site, others[rng.integers(len(others))]))
         starts = np.array([*trials, constants])
         optima = minimise(model, lambda: [rows], _losses.Loss(), starts, _STEPS, _GAIN, deadline, from_afar=True)
+        worse = [
+            optima.constants[i] for i in np.argsort(optima.losses) if optima.losses[i] > optima.losses[-1] * (1 + _GAIN)
+        ]
         if optima.losses.min() < optima.losses[-1] * (1 - _GAIN):
             better = [constants := optima.constants[optima.losses.argmin()]]
         elif (failures := failures + 1) >= len(sites) - 1:
             break
-    return better
+    return better + worse[:1]
+
+
+def with_jumps_moved(constants: np.ndarray, model: ParametricModel, rows: Rows, deadline: float) -> list[np.ndarray]:
+    """No descent moves the place of a jump, which has no derivative. It is tried between rows, ever more finely."""
+    stuck = np.flatnonzero(~model.jacobian(rows.X, constants[None])[1].any(axis=1))
+    for which, column in product(stuck, model.columns):
+        values = np.unique(rows.X[:, column])
+        gaps = (values[1:] + values[:-1]) / 2
+        gaps = gaps[(model.low[which] <= gaps) & (gaps <= model.high[which])]
+        while len(gaps):
+            stride = math.ceil(len(gaps) / _JUMP_TRIALS)
+            starts = np.tile(constants, (len(gaps[::stride]) + 1, 1))
+            starts[:-1, which] = gaps[::stride]
+            optima = minimise(model, lambda: [rows], _losses.Loss(), starts, _JUMP_STEPS, _GAIN, deadline, True)
+            constants, best = optima.constants[optima.losses.argmin()], int(optima.losses[:-1].argmin())
+            gaps = gaps[max(best - 1, 0) * stride : (best + 1) * stride] if stride > 1 else gaps[:0]
+    return [constants] if len(stuck) else []
 
 
 def _split(constants: np.ndarray, site: Site, other: Site) -> np.ndarray:

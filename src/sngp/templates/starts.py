@@ -13,12 +13,13 @@ from ..inference.model import ParametricModel
 from ..inference.noise import PLAIN, Noise
 from ..inference.optimiser import Optima, minimise
 from .canonical import canonical
-from .placing import with_blocks_moved, with_blocks_placed
+from .placing import with_blocks_moved, with_blocks_placed, with_jumps_moved
 from .template import Template
 
 _STARTS = 2000
 #: The starts that go on, the rows that they see and the most steps that they take.
 _STAGES = ((_STARTS, 48, 0), (200, 48, 8), (24, 256, 40), (4, 4096, 200))
+_FEW = 24  # starts, from which on they have come to rest
 _SCAN_ROWS = 1024
 _ROWS_FOR_A_CONSTANT = 4
 _MAX_ROWS, _LAST_STEPS = 200_000, 20
@@ -52,9 +53,10 @@ def solutions(template: Template, data: Dataset, seed: int, deadline: float, noi
     for kept, count, steps in _STAGES:
         if (kept, count, steps) == _STAGES[-1] and len(plain):
             moved = with_blocks_moved(plain[0], template, drawn(_SCAN_ROWS), rng, deadline)
-            plain = np.vstack([*moved, plain])
+            moved += with_jumps_moved(plain[0], model, drawn(count), deadline)
+            plain = np.vstack([plain[0], *moved, *plain[1:]])
         optima = descend(plain[:kept], count, _losses.Loss(), steps)
-        plain = optima.constants
+        plain = optima.constants[_distinct(optima.losses) if kept <= _FEW else slice(None)]
         if not data.loss.is_squared:  # other losses are flat or undefined far from the data, so least squares leads
             optima = descend(np.concatenate([constants[:kept], plain[: kept // 2]]), count, data.loss.compiled(), steps)
         constants = optima.constants
@@ -71,6 +73,11 @@ def solutions(template: Template, data: Dataset, seed: int, deadline: float, noi
         return optima
     best = descend(constants[:1], _MAX_ROWS, data.loss.compiled(), _LAST_STEPS)
     return Optima(*(np.concatenate([first, rest[1:]]) for first, rest in zip(best, optima, strict=True)))
+
+
+def _distinct(losses: np.ndarray) -> np.ndarray:
+    """Of losses in order, the first of each run. Starts that have met need not all go on."""
+    return abs(np.diff(losses, prepend=-np.inf)) > _EQUAL_LOSS * losses
 
 
 def _floored(losses: np.ndarray, rows: Rows) -> np.ndarray:
