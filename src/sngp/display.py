@@ -66,7 +66,9 @@ def text(result: Outcome, target: str = "y") -> str:
     if result.loss_name == "max":
         lines[-1] += f", largest error {result.loss:.3g}"
     if (held := result.holdout) is not None:
-        error = f"logistic loss {held.loss:.4g}" if math.isnan(held.r2) else f"R² {held.r2:.6g}, error {held.error:.3g}"
+        error = f"R² {held.r2:.6g}, error {held.error:.3g}"
+        if result.loss_name == "logistic":
+            error = f"logistic loss {held.loss:.4g}"
         lines.append(f"On the {held.rows:,} held-out rows: {error}")
     if (known := result.uncertainty) is not None:
         if result.noise:

@@ -67,7 +67,9 @@ class Options:
     def task(self, rows: int | None = None) -> Task:
         """For a checkpoint to hold. With `rows`, as if the table ended there."""
         y = np.ascontiguousarray(self.data.y[:rows], "<f8")
-        return Task(len(y), zlib.crc32(y.data), self.rules.max_size, tuple(one.name for one in self.rules.operators))
+        operators, held = tuple(one.name for one in self.rules.operators), self.checks.holdout
+        held_out = 0 if held is None else zlib.crc32(np.ascontiguousarray(held.kept, "<i8").data)
+        return Task(len(y), zlib.crc32(y.data), self.rules.max_size, operators, held_out)
 
     def check_resumes(self, saved: Outcome) -> None:
         """Refuse to go on from a checkpoint whose formulas would be lost. The table may have grown."""
@@ -75,6 +77,8 @@ class Options:
         task, now = saved.task, self.task(saved.task.rows if saved.task else None)
         if (task and task.checksum != now.checksum) or not set(saved.formula.names) <= set(self.data.names):
             raise ValueError(f"checkpoint is of another target, or of other rows or columns; {advice}")
+        if now.held_out and now.held_out != (task and task.held_out):
+            raise ValueError(f"holdout must keep back the same rows as the checkpoint did; or {advice}")
         if now.max_size < (size := task.max_size if task else saved.front[-1].formula.size):
             raise ValueError(f"max_size must be at least {size}, as in the checkpoint; or {advice}")
         if task and (dropped := [name for name in task.operators if name not in now.operators]):

@@ -138,3 +138,35 @@ def test_a_curve_over_six_decades_is_right_on_every_row():
     kelvin = celsius + 273.15
     pressure = with_digits(np.exp(24.3 - 7900 / kelvin - 0.78 * np.log(kelvin)), 2)
     assert fit(celsius, pressure, max_evals=25_000_000).predict(celsius) == pytest.approx(pressure, rel=0.2)
+
+
+@pytest.mark.parametrize("kind", ["exponential", "lognormal"])
+def test_wide_proportional_noise_is_fitted_by_its_mean(kind, rng):
+    x = rng.uniform(1, 5, 400)
+    y = 3 * x**2 * (rng.exponential(1, 400) if kind == "exponential" else rng.lognormal(-0.5, 1, 400))
+    result = fit(x, y)
+    low, high = result.interval(x)
+    assert result.predict([2.0, 4.0]) == pytest.approx([12, 48], rel=0.3) and np.mean((low < y) & (y < high)) > 0.9
+
+
+@pytest.mark.parametrize("noise", [0, 0.1])
+def test_a_few_outliers_among_very_many_rows(noise, rng):
+    x = rng.uniform(1, 5, 50_000)
+    y = 2.37 * x + noise * rng.normal(size=len(x))
+    y[[7, 20_000, 31_111]] = -9999
+    result = fit(x, y, max_evals=400_000)
+    assert result.outliers == (7, 20_000, 31_111) and result.formula.constants == pytest.approx([2.37], abs=1e-3)
+
+
+@pytest.mark.parametrize("share", [0.03, 0.1])
+def test_rare_events_among_zeros_are_no_spikes(share, rng):
+    x = rng.uniform(1, 5, 100)
+    y = (np.arange(100) < 100 * share) * rng.exponential(5, 100).round()
+    result = fit(x, y, max_evals=2_000_000)
+    assert result.formula.variables == () and result.predict([2.0]) == pytest.approx(y.mean(), rel=1e-3)
+
+
+def test_a_tiny_y_is_not_exact_for_that(rng):
+    x = rng.uniform(1, 5, 100)
+    result = fit(x, 1e-120 * (2.37 * x + 0.1 * rng.normal(size=100)), max_evals=200_000)
+    assert result.stop_reason == "budget" and result.r2 > 0.99

@@ -133,6 +133,7 @@ def test_held_out_rows_are_not_seen(where, rng):
         ({"holdout": 1}, "^holdout must"),
         ({"holdout": 0.001}, "^holdout must"),
         ({"holdout": 0.2, "holdout_from": "start"}, "holdout_from"),
+        ({"tolerance": 1, "sigma": 0.1}, "every row alike"),
         ({"tolerance": 0}, "^tolerance must"),
         ({"tolerance": 1, "validation": ([1], [1])}, "give one of them"),
         ({"tolerance": 1, "algorithm": "sngp"}, "published"),
@@ -194,3 +195,25 @@ def test_the_error_of_differencing_is_not_modelled():
     X = solve_ivp(rates, (0, 30), [1, 5], t_eval=t, rtol=1e-11, atol=1e-11).y.T
     formula = fit(X[1:-1], (X[2:, 0] - X[:-2, 0]) / (t[2] - t[0]), max_evals=5_000_000).formula
     assert formula.size <= 20 and formula([[2.0, 2.0]]) == pytest.approx(rates(0, (2, 2))[0], rel=0.02)
+
+
+def test_one_bad_row_does_not_decide_a_validation(rng):
+    x, other = rng.uniform(1, 5, (2, 100))
+    y, others = 2.37 * np.array([x, other]) + 0.1 * rng.normal(size=(2, 100))
+    others[5] = -999
+    assert fit(x, y, validation=(other, others)).r2 > 0.99
+
+
+def test_sigma_does_not_rescale_the_errors_of_a_relative_loss(rng):
+    x = rng.uniform(1, 5, 100)
+    y = 2.37 * x + 0.1 * rng.normal(size=100)
+    small, large = (sngp.fit(x, s * y, loss="relative", sigma=0.1 * s, template="a*x0").constants[0] for s in (1, 1e3))
+    assert large.standard_error == pytest.approx(1e3 * small.standard_error)
+
+
+def test_a_checkpoint_never_tests_on_rows_that_it_saw(rng, tmp_path):
+    x, path = rng.uniform(1, 5, 110), tmp_path / "run.json"
+    for _ in range(2):
+        fit(x[:100], 2 * x[:100], holdout=0.2, checkpoint=path)
+    with pytest.raises(ValueError, match="^holdout must keep back the same rows"):
+        fit(x, 2 * x, holdout=0.2, checkpoint=path)

@@ -40,7 +40,7 @@ def test_exact_means_exact_on_all_rows(long):
     y = 2 * long[:, 0]
     y[1234] += 0.5
     result = fit(long, y)
-    assert result.stop_reason == "budget" and result.loss > 0
+    assert result.stop_reason == "budget" and result.outliers == (1234,)
 
 
 def test_a_few_rows_with_nearly_all_the_weight(long):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import compress
 from typing import Any
 
@@ -131,7 +131,8 @@ def _next_measurement(
 
 
 def _noise_found(pick: Candidate, run: Run, outliers: Sequence[int]) -> tuple[str, ...]:
-    kinds = ["rounding"] if pick.is_exact else pick.likelihood.noise.kinds
+    noise = pick.likelihood.noise if pick.formula.variables else replace(pick.likelihood.noise, floor=math.inf)
+    kinds = ["rounding"] if pick.is_exact else noise.kinds
     return (*kinds, *["correlated"] * (run.length > 1), *["outliers"] * bool(outliers))
 
 

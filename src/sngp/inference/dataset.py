@@ -126,5 +126,7 @@ class Dataset:
             raise ValueError("the relative loss divides by y, which is zero in some row; use another loss, or sigma")
         if self.loss.named("logistic") and not 0 <= low <= high <= 1:
             raise ValueError("the logistic loss needs y from 0 to 1")
+        if self.loss.named("max") and self.is_weighted:
+            raise ValueError("the largest error counts every row alike, so it cannot go with sigma or unequal weights")
         if self.loss.named("poisson") and low < 0:
             raise ValueError("the poisson loss needs counts, and y is negative in some row")

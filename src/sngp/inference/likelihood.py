@@ -17,12 +17,14 @@ from .correlation import Run, longest_run
 from .dataset import Dataset, Rows
 from .losses import Loss
 from .noise import Noise, student_fit
-from .noise_fit import DOUBLE, EXACT, fit_noise, fit_outliers
+from .noise_fit import DOUBLE, EXACT, SCREENING_ROWS, commonest, far_out, fit_noise, fit_outliers
 from .rounding import Digits, target_digits
 from .sampling import Subset
 
 _NOISE_ROWS = 2048
-_LEAST_LOSS = 1e-200
+_FAR_ROWS = 4
+_VALIDATION_ROWS, _VALIDATION_TAILS = 100_000, 2.0
+_LEAST_LOSS = float(np.finfo(float).tiny)
 _EXACT_LOG_LOSS = 1e-4
 _LARGEST_TO_RMS = 10
 _CENTRE_ROWS = 99
@@ -67,11 +69,14 @@ class Likelihood:
 
     def with_noise_of(self, formulas: Sequence[Formula], least_gain: float = 0.0) -> Likelihood:
         """With the noise that goes best with one of these formulas, as far as the user has left it unsaid."""
-        rows = self.subset.rows.take(slice(_NOISE_ROWS))
         if self.data.loss.robust:
             return replace(self, noise=fit_outliers(formulas, self.subset.rows))
         if not self.data.fits_noise:
             return self
+        rows = self.subset.rows
+        if len(rows.y) > SCREENING_ROWS:  # the first rows may lack the few that matter most
+            far = far_out(rows, formulas[0], _FAR_ROWS)
+            rows = rows.take(np.append(far, np.setdiff1d(np.arange(min(len(rows.y), _NOISE_ROWS)), far)))
         fitted = replace(self, noise=fit_noise(formulas, rows, self.digits, least_gain))
         if fitted.noise.reference is None:
             return fitted
@@ -156,10 +161,14 @@ class Likelihood:
         known = self.data.loss.dispersion
         return None if known is None else known * float(self.rows.sample_weight.mean())
 
-    @property
+    @cached_property
     def count(self) -> float:
         """The independent rows that the data are worth."""
         count = self.subset.population * len(self.rows.y) / len(self.subset.rows.y)
+        if self.data.loss.dispersion is None:
+            # Where most rows have one y, a formula that is flat there meets them all at once. They count for no more
+            # than the others do.
+            count *= min(1, 2 * (len(self.rows.y) - commonest(self.rows.y)[1] + 1) / len(self.rows.y))
         return max(count * self.noise.worth, min(count, _FEWEST_ROWS))
 
     @property
@@ -194,12 +203,19 @@ class Likelihood:
             deviance -= fewer_rows * math.log(min(mean_loss / (_NUMERICAL * self.variance), 1))
         return deviance
 
+    @np.errstate(all="ignore")
     def held_out_deviance(self, formula: Formula, rows: Dataset) -> float:
-        """On other rows, with the size of their noise taken from them."""
-        blocks = ((block, self.noise.weights(block.X, block.y, tails=False, outliers=False)) for block in rows.blocks())
+        """On other rows, with the size of their noise taken from them, and heavy tails if they have such."""
+        blocks = [
+            (block, self.noise.weights(block.X, block.y, tails=False, outliers=False))
+            for block in rows.blocks(_VALIDATION_ROWS)
+        ]
         mean_loss, loss = measure(formula, blocks, rows.loss).loss, rows.loss
         if loss.named("logistic"):
             return 2 * rows.count * mean_loss
+        if self.data.fits_noise and mean_loss < math.inf:
+            errors = np.concatenate([(Program(formula.nodes)(block.X) - block.y) * np.sqrt(w) for block, w in blocks])
+            mean_loss *= min(1, np.nan_to_num(np.exp(student_fit(errors, _VALIDATION_TAILS)[1]) / np.mean(errors**2)))
         least = self.exact_loss / float(self.rows.sample_weight.mean())
         return loss.deviance_power * rows.count * math.log(max(mean_loss, least))
 

@@ -9,8 +9,8 @@ from .._program import Program
 from ..formula import Formula
 from .rounding import Rounding
 
-#: A prediction that is off by more than this factor is misfit, and no guide to the size of the noise.
-_TRUST = 3
+#: A prediction that is off by more than this factor, and by more than the noise explains, is misfit.
+LEAST_TRUST = 3.0
 _EM_STEPS = 8
 
 
@@ -62,6 +62,8 @@ class Noise:
     floor: float = math.inf
     #: The deviation of `stabilised` residuals, or with heavy tails their scale.
     scale: float = 0.0
+    #: The size of a row's noise follows the prediction only within this factor of y.
+    trust: float = LEAST_TRUST
     #: Student's degrees of freedom.
     tails: float = math.inf
     #: A row whose `stabilised` residual is beyond this is an outlier.
@@ -106,7 +108,8 @@ class Noise:
 
     def growth(self, y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
         """Each row's deviation over that at y = 0."""
-        return np.hypot(1, np.clip(np.abs(predicted), np.abs(y) / _TRUST, np.abs(y) * _TRUST) / self.floor)
+        seen, expected = np.hypot(1, y / self.floor), np.hypot(1, predicted / self.floor)
+        return np.clip(expected, seen / self.trust, seen * self.trust)
 
     def residuals(self, y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
         return stabilised(y, self.floor) - stabilised(predicted, self.floor)

@@ -17,8 +17,9 @@ from ..formula import Formula, graph
 from . import _losses
 from .correlation import longest_run
 from .dataset import Rows
+from .losses import robust_deviation
 from .model import ParametricModel
-from .noise import Noise, stabilised, student_fit
+from .noise import LEAST_TRUST, Noise, stabilised, student_fit
 from .optimiser import refitted
 from .prior import form_length
 from .rounding import FINE, ROUNDED_LOSS, Digits, Rounding
@@ -36,12 +37,16 @@ _MANY_DECADES, _DROWNED, _DROWNING_LENGTH = 1e4, 0.1, 6.0
 _OUTLIER_LENGTH = 10.0  # beside its value and its place; an outlier then lies some six deviations out
 _OUTLIER_SHARE, _ROBUST_OUTLIER_SHARE = 0.15, 0.2  # the most; more are a part of the law
 _TIED_SHARE = 1 / 3  # if so many rows have one y, a constant meets them exactly, and the others are no outliers
+_TRUST_DEVIATIONS, _MOST_TRUST = 5, 1e30
+_SKEWED_SCALE = 0.3  # proportional noise above this is skewed, which would pass for a heavy tail
+_RARE = 100  # under heavy tails, an outlier is a row that they would bring in one of so many tables
 _TAILS = (2.0, 4.0, 8.0)
 _COARSE_FLOORS, _FINE_FLOORS = np.array([0.02, 0.2, 0.5, 0.8]), np.linspace(0.02, 1, 15)  # quantiles of |y|
 _LEAST_FLOOR = 1e-60  # of the largest |y|, so that squared weights stay in range
 _BELOW_ALL = 3  # the lowest floor is this factor under its quantile
 _ZERO_WEIGHT = 4  # a low floor would win by the zeros of y alone, so it lies above so many other rows for each
-_SCREENING_ROWS = 400
+SCREENING_ROWS = 400
+_FAR_OUT = 8  # robust deviations
 _FEW_ROWS, _SHORTEST = 50, 8
 _MISFIT_CORRELATION = 0.5  # residuals that run together more than this are misfit: no tails, and no outliers
 _MISFIT_SCALE = 0.1  # nor is a relative misfit above this any reason to give up the fit of the large values
@@ -67,7 +72,7 @@ def fit_noise(formulas: Sequence[Formula], rows: Rows, digits: Digits | None, le
         relative = Noise(floor=float(np.abs(rows.y).min()), weighs=True)
         shortest = sorted(formulas, key=lambda formula: formula.size)[:_SHORTEST]
         formulas = [*formulas, *(_refitted(replace(relative, reference=formula), rows) for formula in shortest)]
-    best, plain = _likeliest(formulas, rows.take(slice(_SCREENING_ROWS)), _COARSE_FLOORS, _OUTLIER_SHARE)
+    best, plain = _likeliest(formulas, rows.take(slice(SCREENING_ROWS)), _COARSE_FLOORS)
     if best.noise.reference is None:
         return best.noise
     noise, plain_reference = best.noise, plain.noise.reference or best.noise.reference
@@ -76,7 +81,7 @@ def fit_noise(formulas: Sequence[Formula], rows: Rows, digits: Digits | None, le
         if not noise.is_plain:
             formulas.append(_refitted(replace(noise, weighs=True), rows))
         before = best.length
-        best, plain = _likeliest(list(dict.fromkeys(formulas)), rows, _FINE_FLOORS, _OUTLIER_SHARE)
+        best, plain = _likeliest(list(dict.fromkeys(formulas)), rows, _FINE_FLOORS)
         noise = best.noise
         if noise.is_plain or abs(before - best.length) < 1:
             break
@@ -95,8 +100,25 @@ def fit_noise(formulas: Sequence[Formula], rows: Rows, digits: Digits | None, le
 @np.errstate(all="ignore")
 def fit_outliers(formulas: Sequence[Formula], rows: Rows) -> Noise:
     """Under a robust loss, a few wild rows would still hold most of the loss, and reward a spike for each."""
-    noise = _likeliest(formulas, rows, np.empty(0), _ROBUST_OUTLIER_SHARE)[0].noise
-    return replace(noise, tails=math.inf, weighs=noise.cutoff < math.inf)
+    noise = _likeliest(formulas, rows, np.empty(0), robust=True)[0].noise
+    return replace(noise, weighs=noise.cutoff < math.inf)
+
+
+def commonest(y: np.ndarray) -> tuple[float, int]:
+    """The value that most rows have, and their number."""
+    values, counts = np.unique(y, return_counts=True)
+    return float(values[counts.argmax()]), int(counts.max())
+
+
+@np.errstate(all="ignore")
+def far_out(rows: Rows, formula: Formula, count: int) -> np.ndarray:
+    """The places of at most `count` rows each that are far from the formula, and from y's median."""
+    found = []
+    for errors in (rows.y - Program(formula.nodes)(rows.X), rows.y):
+        errors = np.abs(errors - np.median(errors))
+        worst = np.argsort(errors)[-count:]
+        found.append(worst[errors[worst] > _FAR_OUT * robust_deviation(errors)])
+    return np.union1d(*found)
 
 
 def _spans_decades(y: np.ndarray, factor: float = _DECADES) -> bool:
@@ -110,12 +132,15 @@ def _refitted(noise: Noise, rows: Rows) -> Formula:
 
 
 def _likeliest(
-    formulas: Sequence[Formula], rows: Rows, quantiles: np.ndarray, outlier_share: float
+    formulas: Sequence[Formula], rows: Rows, quantiles: np.ndarray, robust: bool = False
 ) -> tuple[_Option, _Option]:
-    """The best pair of a formula and a noise, and the best with plain noise."""
+    """The best pair of a formula and a noise, and the best with plain noise. A `robust` loss has its own tails."""
     y, count = rows.y, len(rows.y)
-    floors, tied = _floors(y, quantiles), np.unique(y, return_counts=True)[1].max() > _TIED_SHARE * count
-    most = min(int(outlier_share * count), 2 if tied else count)
+    floors, (tie, ties) = _floors(y, quantiles), commonest(y)
+    tied = ties > _TIED_SHARE * count
+    most = int((_ROBUST_OUTLIER_SHARE if robust else _OUTLIER_SHARE) * count)
+    if tied:  # rare events among zeros are the data themselves
+        most = min(most, 0 if tie == 0 else 2)
     predictions = np.array([Program(formula.nodes)(rows.X) for formula in formulas])
     lengths = np.array([_lengths(y, predictions, formulas, floor, most) for floor in floors])
     lengths[2:] += _FLOOR_PLACE  # the lowest is as good as none
@@ -123,7 +148,9 @@ def _likeliest(
 
     def option(floor: int, which: int, outliers: int) -> _Option | None:
         noise = Noise(formulas[which], floors[floor])
-        return _described(lengths[floor, which, outliers], noise, rows, predictions[which], outliers, tied)
+        return _described(
+            lengths[floor, which, outliers], noise, rows, predictions[which], outliers, not (tied or robust)
+        )
 
     simplest = int(lengths[0, :, 0].argmin())
     plain = _Option(lengths[0, simplest, 0], Noise(formulas[simplest]))
@@ -171,7 +198,7 @@ def _lengths(
 
 
 def _described(
-    length: float, noise: Noise, rows: Rows, predicted: np.ndarray, outliers: int, tied: bool
+    length: float, noise: Noise, rows: Rows, predicted: np.ndarray, outliers: int, may_have_tails: bool
 ) -> _Option | None:
     """The noise with its scale, its cutoff and its tails; None if what it takes for noise is the formula's misfit."""
     assert noise.reference is not None
@@ -189,12 +216,22 @@ def _described(
         noise = replace(
             noise, cutoff=math.sqrt(abs(outside[0])) * math.sqrt(max(abs(inside[-1]), EXACT * abs(outside[0])))
         )
-    if not (misfit or tied) and scale > _NEAR_ROUNDING * EXACT * stabilised(rows.y, noise.floor).std():
+    if noise.floor < math.inf:
+        noise = replace(noise, trust=float(np.clip(np.exp(_TRUST_DEVIATIONS * scale), LEAST_TRUST, _MOST_TRUST)))
+        may_have_tails &= scale < _SKEWED_SCALE
+    if may_have_tails and not misfit and scale > _NEAR_ROUNDING * EXACT * stabilised(rows.y, noise.floor).std():
         gain = len(inside) * (normal - min(student_fit(inside, tails)[1] for tails in _TAILS)) - _TAILS_LENGTH
-        if gain > 0:  # the outliers are then the ends of those tails, and tell how heavy they are
-            tails = min(_TAILS, key=lambda tails: student_fit(residuals, tails)[1])
-            return _Option(length - gain, replace(noise, scale=student_fit(residuals, tails)[0], tails=tails))
+        if gain > 0:
+            return _Option(length - gain, _with_tails(noise, residuals))
     return _Option(length, replace(noise, scale=scale))
+
+
+def _with_tails(noise: Noise, residuals: np.ndarray) -> Noise:
+    """What would be outliers under normal noise is then mostly the ends of the tails, and tells how heavy they are."""
+    tails = min(_TAILS, key=lambda tails: student_fit(residuals, tails)[1])
+    scale = student_fit(residuals, tails)[0]
+    cutoff = max(noise.cutoff, scale * math.sqrt(tails) * (_RARE * len(residuals)) ** (1 / tails))
+    return replace(noise, scale=scale, tails=tails, cutoff=cutoff if abs(residuals).max() > cutoff else math.inf)
 
 
 def _rounding(formulas: Sequence[Formula], noise: Noise, rows: Rows, digits: Digits) -> Noise | None:

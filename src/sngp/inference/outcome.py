@@ -152,6 +152,8 @@ class Task:
     checksum: int
     max_size: int
     operators: tuple[str, ...]
+    #: A checksum of the numbers of the rows that were held out; 0 if none were.
+    held_out: int = 0
 
 
 @dataclass(frozen=True, repr=False)

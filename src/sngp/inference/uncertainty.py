@@ -173,7 +173,9 @@ def _noise(candidate: Candidate, correction: float) -> tuple[np.ndarray | float,
     usual_weight = math.sqrt(rows.sample_weight.mean())
     if data.loss.dispersion is not None:  # counts may scatter more than Poisson's, and are not taken to scatter less
         scale = max(scale, usual_weight)
-    acting = scale if data.sigma is None else 1 / math.sqrt(data.heaviest)  # error bars say how large the noise is
+    acting = scale
+    if data.sigma is not None and not (data.loss.dispersion or data.loss.named("relative")):
+        acting = 1 / math.sqrt(data.heaviest)  # error bars say how large the noise is, unless the loss rescales them
     scale /= usual_weight
     part = {"relative": {"relative_noise": scale}, "poisson": {"count_noise": scale**2}}.get(data.loss.name)
     return acting if is_plain else acting / math.sqrt(_MEDIAN_EFFICIENCY), Scatter(**part or {"noise": scale})

@@ -11,7 +11,9 @@ from .._program import Program
 from ..formula import Formula
 from ..inference.evidence import SOLE_SUPPORT, Linearisation
 from ..inference.likelihood import Likelihood, exact_errors
+from ..inference.noise import LEAST_TRUST
 from ..nodes import Constant
+from . import baselines
 from .sample import Sample
 from .state import ArchiveEntry, Search
 
@@ -28,6 +30,7 @@ _NEARER = 0.25  # of the loss at the last look
 _DECADES = 1e3  # the upper decile of |y| over the lower, from which least squares sees only the largest rows
 _FAR_OUT = 100  # y's range over that of its middle half, likewise
 _BEST_MODELS, _OTHER_MODELS = 4, 12  # that the noise is fitted with
+_WIDE, _LOST = 0.5, 2.5  # deviations of the log of y over the prediction
 _FEW, _ROWS_FOR_A_FEW = 2, 12
 _UNUSUAL = 3  # times the mean leverage
 
@@ -79,13 +82,9 @@ class Audit:
         likelihood = search.likelihood.with_noise_of(formulas)
         if (reference := likelihood.noise.reference) is None or not len(rows := self._supports(reference, likelihood)):
             return likelihood
-        trial = replace(search)
-        trial.move_to(
-            likelihood, search.problem.sample.reweighted(likelihood).without(rows, likelihood), [reference.nodes]
-        )
-        worker = trial.problem.worker()
-        pruned = [trial.formula(worker.polish(entry.model, True)[0]) for entry in trial.ranked()[:1]]
-        if shorter := [formula for formula in (*pruned, *_spread_over_front(trial)) if formula.size < reference.size]:
+        trial, sample = replace(search), search.problem.sample.reweighted(likelihood).without(rows, likelihood)
+        trial.move_to(likelihood, sample, baselines.without_a_part(reference.nodes))
+        if shorter := [formula for formula in _spread_over_front(trial) if formula.size < reference.size]:
             other = search.likelihood.with_noise_of(shorter)
             kept = other.rows.numbers
             if not np.isin(rows, kept).all() and len(kept) >= len(likelihood.rows.y) - _FEW:
@@ -117,6 +116,11 @@ class Audit:
         self.references = [reference, *self.references[:1]]
         if self._doubts_rows:
             likelihood = replace(likelihood, noise=replace(likelihood.noise, cutoff=math.inf, tails=math.inf))
+        # A formula that is off by large factors may be lost, and then y's own sizes lead the search to the law. Or the
+        # noise is that wide, and they would mislead it. So the two take turns, unless the formula is clearly lost.
+        noise, seen = likelihood.noise, search.likelihood.noise
+        if noise.floor < math.inf and noise.scale > (_LOST if seen.weighs and seen.trust == LEAST_TRUST else _WIDE):
+            likelihood = replace(likelihood, noise=replace(noise, trust=LEAST_TRUST))
         sample = search.problem.sample.reweighted(likelihood)
         is_rounding = likelihood.noise.rounding is not None
         if not is_rounding and _alike(sample.noise_weights, search.problem.sample.noise_weights):

@@ -80,6 +80,16 @@ def _correlations(few: np.ndarray, X: np.ndarray, lengths: np.ndarray) -> np.nda
     return (units.T @ X - np.outer(units.sum(axis=0), X.mean(axis=0))) / np.where(lengths > 0, lengths, np.inf)
 
 
+def without_a_part(nodes: Sequence[Node]) -> list[list[Node]]:
+    """The formula with each operation of two operands replaced, in turn, by each of those."""
+    return [
+        [*nodes[:position], nodes[operand], *nodes[position + 1 :]]
+        for position, node in enumerate(nodes)
+        if isinstance(node, Apply) and len(node.operands) == 2
+        for operand in node.operands
+    ]
+
+
 def _line(columns: Sequence[int], slopes: Sequence[float], intercept: float) -> list[Node]:
     nodes: list[Node] = [Constant(float(intercept), True)]
     for column, slope in zip(columns, slopes, strict=True):
