@@ -5,20 +5,25 @@ import numpy as np
 from cpython.buffer cimport PyBUF_RECORDS_RO, PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.exc cimport PyErr_CheckSignals
 from libc.float cimport DBL_MAX
+from libc.math cimport NAN
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, strcmp
 
 from ._kernels cimport OperatorSet, apply, loops
 from ._vectors cimport Size, padded
 
-from .nodes import Apply, Constant, Variable
+from .nodes import Apply, Constant, Variable, Varying
 
 cdef enum:
     BLOCK = 256  # rows: the slots of a usual formula stay in the first-level cache
     STRETCH = 1 << 24  # node-rows between two looks at signals
 
-cdef enum:  # the columns of `steps`; an operator of -1 loads the column A
+cdef enum:  # the columns of `steps`; LOAD reads the column A, and LOOK_UP too, for the table that starts at B
     OP, OUT, A, B
+
+cdef enum:  # steps that are no operator
+    LOAD = -1
+    LOOK_UP = -2
 
 cdef object empty = np.empty
 
@@ -32,6 +37,19 @@ cdef inline void gather(double* out, const char* column, Size stride, Size n) no
         out[i] = out[0]
 
 
+cdef inline void look_up(double* keys, const double* table, Size n) noexcept nogil:
+    """Replace each key by its value. The table holds a count, so many rising keys, and their values."""
+    cdef Size count = <Size>table[0], i, low, width, half
+    for i in range(n):
+        low = 1
+        width = count
+        while width > 1:
+            half = width // 2
+            low += half * (table[low + half] <= keys[i])
+            width -= half
+        keys[i] = table[low + count] if table[low] == keys[i] else NAN
+
+
 cdef class Program:
     """A graph of nodes, compiled to steps on a few reused slots.
 
@@ -41,6 +59,7 @@ cdef class Program:
     cdef OperatorSet operators
     cdef int[:, ::1] steps
     cdef double[::1] constants  # they own the first slots
+    cdef double[::1] tables  # of the constants that vary, one after the other
     cdef int[::1] outputs  # their slots
     cdef int slots, columns
     cdef bint root_only
@@ -55,7 +74,7 @@ cdef class Program:
         last_use |= dict.fromkeys(outputs, len(nodes))
         constants = [i for i, node in enumerate(nodes) if isinstance(node, Constant)]
         slot = {i: position for position, i in enumerate(constants)}
-        operators, steps, spare = {}, [], []
+        operators, steps, spare, tables = {}, [], [], []
         self.slots = len(constants)
         for i, node in enumerate(nodes):
             if isinstance(node, Constant):
@@ -64,11 +83,15 @@ cdef class Program:
                 spare.append(self.slots)
                 self.slots += 1
             slot[i] = spare.pop()
-            if isinstance(node, Variable):
+            if isinstance(node, (Variable, Varying)):
                 if node.column < 0:
                     raise ValueError(f"node {i} names the column {node.column}")
                 self.columns = max(self.columns, node.column + 1)
-                steps.append((-1, slot[i], node.column, 0))
+                steps.append((LOAD if isinstance(node, Variable) else LOOK_UP, slot[i], node.column, len(tables)))
+                if isinstance(node, Varying):
+                    if not 0 < len(node.keys) == len(node.values):
+                        raise ValueError(f"node {i} needs a value for each of its keys")
+                    tables += [len(node.keys), *node.keys, *node.values]
                 continue
             if len(node.operands) != node.operator.arity or not all([0 <= j < i for j in node.operands]):
                 raise ValueError(f"node {i} needs {node.operator.arity} operands among the earlier nodes")
@@ -78,6 +101,8 @@ cdef class Program:
         self.operators = OperatorSet([operator for _, operator in operators.values()])
         self.steps = np.array(steps, np.intc).reshape(len(steps), 4)
         self.constants = np.array([nodes[i].value for i in constants], float)
+        if tables:
+            self.tables = np.array(tables, float)
         self.outputs = np.array([slot[i] for i in outputs], np.intc)
 
     def __call__(self, X):
@@ -135,7 +160,10 @@ cdef class Program:
                     apply(&self.operators.ops[step[OP]], at[step[OUT]], at[step[A]], at[step[B]], 1, padded(n))
                     continue
                 column = <const char*>rows.buf + start * rows.strides[0] + step[A] * rows.strides[1]
-                if rows.strides[0] == sizeof(double) and n == padded(n) and not <size_t>column % sizeof(double):
+                if step[OP] == LOOK_UP:
+                    gather(at[step[OUT]], column, rows.strides[0], n)
+                    look_up(at[step[OUT]], &self.tables[step[B]], padded(n))
+                elif rows.strides[0] == sizeof(double) and n == padded(n) and not <size_t>column % sizeof(double):
                     at[step[OUT]] = <double*>column
                 else:
                     gather(at[step[OUT]], column, rows.strides[0], n)

@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from . import frames
+from .categories import CategoryName
 from .dates import DateName, TimeScale
 
 MAX_COLUMNS = 100_000
@@ -157,6 +158,13 @@ def error_bars(sigma: Any, rows: int) -> np.ndarray:
     return row_values("sigma", np.broadcast_to(sigma, rows) if np.ndim(sigma) == 0 else sigma, rows)
 
 
+def group_labels(groups: Any, rows: int) -> np.ndarray:
+    labels = frames.as_array("groups", groups)
+    if labels.shape != (rows,):
+        raise ValueError(f"groups must hold a label for each of the {rows:,} rows of X; its shape is {labels.shape}")
+    return labels.astype(str) if labels.dtype.kind in "mMS" else labels
+
+
 def finite_table(X: Any) -> np.ndarray:
     """Rows and columns of finite numbers. A single column may come as a vector. `column_names` knows its dates."""
     columns = table.labels if (table := frames.labelled(X)) else None
@@ -196,18 +204,18 @@ def default_names(count: int) -> tuple[str, ...]:
 
 
 def distinct_names(names: Iterable[Any]) -> tuple[str, ...]:
-    """Columns' names as plain strings. A string alone is one name, and a column of dates keeps its scale."""
+    """Columns' names as plain strings. A string alone is one name, and dates and categories keep what they carry."""
     if isinstance(names, Names):
         return names
     listed = [names] if isinstance(names, str) else names
-    names = Names([name if isinstance(name, DateName) else str(name) for name in listed])
+    names = Names([name if isinstance(name, DateName | CategoryName) else str(name) for name in listed])
     if len(set(names)) < len(names):
         raise ValueError(f"two columns are named {Counter(names).most_common(1)[0][0]!r}")
     return names
 
 
-def column_names(X: Any, count: int, names: Sequence[str] | None = None) -> tuple[str, ...]:
-    """The given names, else those of a frame or a series, else x0, x1 and so on. Those of dates carry their scale."""
+def column_labels(X: Any, count: int, names: Sequence[str] | None = None) -> tuple[str, ...]:
+    """The given names, else those of a frame or a series, else x0, x1 and so on."""
     if names is None:
         is_series = len(getattr(X, "shape", ())) == 1 and not hasattr(X, "dask")  # a Dask array's name is its key
         table = frames.labelled(X)
@@ -216,6 +224,12 @@ def column_names(X: Any, count: int, names: Sequence[str] | None = None) -> tupl
     names = distinct_names(names)
     if len(names) != count:
         raise ValueError(f"there are {len(names)} names for {count} columns")
+    return names
+
+
+def column_names(X: Any, count: int, names: Sequence[str] | None = None) -> tuple[str, ...]:
+    """The `column_labels`. Those of dates carry their scale."""
+    names = column_labels(X, count, names)
     if scales := _counted_dates(X)[1]:
         return Names(DateName(name, scales[place]) if place in scales else name for place, name in enumerate(names))
     return names

@@ -6,11 +6,12 @@ import math
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import numpy as np
 
-from .formula import Formula
+from .formula import Formula, levels
+from .formula import text as writing
 from .formula.writer import digits
 from .inference.digits import ERROR_DIGITS, last_place, to_digits
 from .inference.outcome import NamedConstant, Outcome
@@ -28,7 +29,7 @@ _STOPS = {
     "running": "this is a checkpoint of a longer search",
 }
 _SURE = 0.9  # the weight of a pick that is not in doubt
-_SHOWN_RIVALS = 4
+_SHOWN_RIVALS, _SHOWN_LEVELS = 4, 30
 WIDTH = 80
 _LEAST_ROOM = 40
 _SIGNS, _FACTORS = re.compile(r" [-+] |(?<=[,;]) "), re.compile(r"(?<!\*)[*/](?!\*)")
@@ -56,9 +57,13 @@ def text(result: Outcome, target: str = "y") -> str:
     lines = [f"{'index':>7}{'size':>6}{result.loss_name + ' loss':>15}  formula"]
     for index, (formula, loss) in enumerate(result.front):
         start = f"{'>' if index == result.pick else ' '}{index:6}{formula.size:6}{loss:15.5g}  "
-        lines.append(_with_formula(start, formula))
+        lines.append(_with_formula(start, form(formula)))
     left = f"log-odds of {target}" if result.loss_name == "logistic" else target
-    lines += ["", _with_formula(f"{left} = ", result.formula), f"On the {result.rows:,} fitted rows: {quality(result)}"]
+    lines += [
+        "",
+        _with_formula(f"{left} = ", form(result.formula, result.constants)),
+        f"On the {result.rows:,} fitted rows: {quality(result)}",
+    ]
     used = [name for name in result.formula.variables if name in result.formula.dates]
     lines[-1:-1] = [f"where {name!r} is in {result.formula.dates[name]}" for name in used]
     if result.chi2 is not None:
@@ -74,7 +79,10 @@ def text(result: Outcome, target: str = "y") -> str:
         if result.noise:
             lines.append("Noise: " + "; ".join(map(known.in_words, result.noise)))
         lines.append(f"Expected error on new rows: {known.expected_error:.3g} (root mean square)")
-    if constants := [*map(_constant, result.constants)] or (
+    if result.formula.varies:
+        shared = [_constant(one) for one in result.constants if one.category is None]
+        lines += [*[_listed("Shared: ", shared or [""])] * bool(shared), *_by_level(result.constants)]
+    elif constants := [*map(_constant, result.constants)] or (
         known and [*map(with_error, result.formula.constants, known.standard_errors)]
     ):
         lines.append(_listed("Constants: ", constants))
@@ -98,10 +106,37 @@ def with_error(value: float, error: float | None) -> str:
     return f"{digits(short)} ± {digits(error)}"
 
 
-def _with_formula(start: str, formula: Formula) -> str:
+def form(formula: Formula, constants: Sequence[NamedConstant] = ()) -> str:
+    """The text, with a name such as ``height[run]`` for each constant that varies. Without names they are lettered."""
+    varying = levels.varying(formula.nodes)
+    names = dict.fromkeys(str(one.name) for one in constants if one.category is not None)
+    labels = names or (f"c{number}" for number in range(1, len(varying) + 1))
+    return writing.text(formula.nodes, formula.names, dict(zip(varying, labels, strict=True)))
+
+
+def _by_level(constants: Sequence[NamedConstant]) -> Iterator[str]:
+    """A table for each category, with a row for each level."""
+    for category in dict.fromkeys(one.category for one in constants if one.category is not None):
+        own, columns = [one for one in constants if one.category == category], list[list[str]]()
+        for _, same in groupby(own, lambda one: one.name):
+            cells = list(same)
+            title = f"{cells[0].name} ({cells[0].unit})" if cells[0].unit else str(cells[0].name)
+            columns = columns or [[_printable(category), *(_printable(str(one.level)) for one in cells)]]
+            columns.append([title, *(with_error(one.value, one.standard_error) for one in cells)])
+        widths = [max(map(len, column[: _SHOWN_LEVELS + 1])) for column in columns]
+        rows = ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in zip(*columns, strict=True)]
+        more = [f"  and {len(rows) - _SHOWN_LEVELS - 1:,} more levels"] * (len(rows) > _SHOWN_LEVELS + 1)
+        yield "\n".join(rows[: _SHOWN_LEVELS + 1] + more)
+
+
+def _printable(label: str) -> str:
+    return label if label.isprintable() else repr(label)
+
+
+def _with_formula(start: str, formula: str) -> str:
     """A long formula goes on below its own start. It breaks before a sign, and if it must before a factor."""
     room = max(WIDTH - len(start), _LEAST_ROOM)
-    pieces = [str(formula)]
+    pieces = [formula]
     for places in _BREAKS:
         pieces = [part for piece in pieces for part in (_split(piece, places) if len(piece) > room else [piece])]
     return _filled(start, pieces, WIDTH - room)
@@ -149,7 +184,7 @@ def _rivals(result: Outcome) -> Iterator[str]:
     if len(result.rivals) < 2 or result.rivals[0].weight >= _SURE:
         return
     yield "The pick is in doubt. The data cannot rule out:"
-    yield from (_with_formula(f"{rival.weight:7.0%}  ", rival.formula) for rival in result.rivals[:_SHOWN_RIVALS])
+    yield from (_with_formula(f"{rival.weight:7.0%}  ", form(rival.formula)) for rival in result.rivals[:_SHOWN_RIVALS])
     if result.next_measurement:
         named = ((name if name.isidentifier() else repr(name), value) for name, value in result.next_measurement)
         yield "A new measurement would best tell them apart at " + ", ".join(f"{n} = {value:.4g}" for n, value in named)

@@ -10,13 +10,15 @@ from typing import TYPE_CHECKING, Any
 
 import sngp
 
+from . import categories
 from .constraints.kinds import declared
 from .constraints.shapes import Shape
-from .formula import Formula
+from .formula import Formula, levels
 from .formula.columns import renamed
 from .inference.conclusion import conclude
 from .inference.likelihood import Likelihood
 from .inference.refinement import Proposer
+from .nodes import Node
 from .operators import Operator
 from .options import Options, check_own
 from .progress import Progress
@@ -43,13 +45,16 @@ def fit(
     loss: str | Callable[..., Any] | None = None,
     sample_weight: Any = None,
     sigma: Any = None,
-    validation: tuple[Any, Any] | None = None,
+    groups: Any = None,
+    categorical: str | int | Iterable[str | int] | None = None,
+    validation: tuple[Any, ...] | None = None,
     holdout: float | None = None,
     holdout_from: str = "random",
     tolerance: float | None = None,
     template: str | None = None,
     bounds: Mapping[str, tuple[float | None, float | None]] | None = None,
     start: Mapping[str, float] | None = None,
+    shared: str | Iterable[str] | None = None,
     guesses: Iterable[str | Formula] | None = None,
     shape: str | Shape | Iterable[str | Shape] | None = None,
     units: Mapping[str, Any] | None = None,
@@ -69,7 +74,7 @@ def fit(
     Parameters
     ----------
     X : array, list of rows or data frame
-        A table of numbers.
+        A table of numbers. Text and categorical columns are categories, if their levels repeat.
     y : array
         One number for each row.
     algorithm : str, SNGP or GP, default "hybrid"
@@ -89,12 +94,16 @@ def fit(
         How much each row counts.
     sigma : float or array, optional
         Each row's error bar. Rows then count with 1/sigma², and the result has a chi-square.
+    groups : array or str, optional
+        A label for each row, or the name of a column. One form is sought, whose constants may differ by group.
+    categorical : list of str or int, optional
+        Columns to take as categories, such as numeric codes. A constant may depend on a category's level.
     validation : pair of (X, y), optional
-        Rows that are not fitted, and that choose the pick.
+        Rows that are not fitted, and that choose the pick. Their groups may come third.
     holdout : float, optional
         The share of the rows that nothing sees. ``result.holdout`` has the pick's error on them.
-    holdout_from : {"random", "end"}, default "random"
-        Which rows those are. The random ones are the same in every fit of as many rows.
+    holdout_from : {"random", "end", "groups"}, default "random"
+        Which rows those are. The random ones are the same in every fit of as many rows. "groups" are whole.
     tolerance : float, optional
         Pick the shortest formula whose largest error is within this. The loss is then "max", unless one is named.
     template : str, optional
@@ -103,6 +112,8 @@ def fit(
         For a template's constants, such as ``{"b": (0, None)}``.
     start : mapping, optional
         Starting values for any of a template's constants, such as ``{"m": 110}``. The data start the others.
+    shared : list of str, optional
+        The template's constants that all groups share; the others then vary. By default the evidence decides.
     guesses : list of str or Formula, optional
         Formulas from which the search starts. The result's notes tell of any that was left out.
     shape : str, Shape or a list of them, optional
@@ -147,27 +158,46 @@ def fit(
     deadline, data = started + options.max_time, options.data
 
     def concluded(proposer: Proposer, until: float) -> Result:
-        result = Result(**conclude(proposer, started, until, options.checks))
+        result = Result(**conclude(proposer, started, until, options.checks), group=options.group)
+        if notes := options.notes:
+            result = replace(result, notes=(*notes, *result.notes))
         if checkpoint is not None:
             result = replace(result, task=options.task())
             result.save(checkpoint)
         return result
 
+    has_levels = bool(categories.places(data.names))
     if options.way == "published":
         proposer = _published(algorithm, operators, options, max_time, random_state)
+    elif options.way == "template" and has_levels:
+        from .groups.template import LevelTemplate
+
+        proposer = LevelTemplate(data, given, options.group, options.rules.operators, options.seed, deadline)
     elif options.way == "template":
         parsed = Template(template, data.names, options.rules.operators, bounds, start)
         proposer = TemplateProposer(parsed, data, declared(data, given, lenient=True), options.seed, deadline)
     else:
         earlier = _earlier_results(warm_start, checkpoint, options)
         seed = options.seed + sum(result.evaluations for result in earlier)  # so no round is repeated
-        known = [renamed(entry.formula, data.names, "the earlier result") for one in earlier for entry in one.front]
-        rules = options.rules._replace(constraints=declared(data, given))
-        run = Run(data, seed, rules, known, guesses, started, deadline, options.budget)
-        proposer = run.propose(n_jobs, callback, None if checkpoint is None else concluded)
+        known = [_carried_over(entry.formula, data.names) for one in earlier for entry in one.front]
+        save = None if checkpoint is None else concluded
+        if has_levels:
+            from .groups.search import LevelSearch
+
+            search = LevelSearch(data, given, seed, options.rules, started)
+            proposer = search.propose(known, options.budget, deadline, n_jobs, callback, save)
+        else:
+            rules = options.rules._replace(constraints=declared(data, given))
+            run = Run(data, seed, rules, known, guesses, started, deadline, options.budget)
+            proposer = run.propose(n_jobs, callback, save)
         if proposer.stop_reason == "interrupted":
             deadline = min(deadline, time.perf_counter() + _HASTY_SECONDS)
     return concluded(proposer, deadline)
+
+
+def _carried_over(formula: Formula, names: Sequence[str]) -> list[Node]:
+    """An earlier formula as a form for this table. Which of its constants vary is decided anew."""
+    return renamed(Formula(levels.typical(formula.nodes), formula.names), names, "the earlier result")
 
 
 def _earlier_results(

@@ -21,6 +21,8 @@ class Labelled(NamedTuple):
     rows: int | None
     #: Gives all columns at once if they are plainly numeric, and else None.
     numbers: Callable[[], np.ndarray | None] = lambda: None
+    #: Gives the labels of the columns whose type says that they are categories.
+    categorical: Callable[[], list[Any]] = list
 
 
 def labelled(X: Any) -> Labelled | None:
@@ -53,7 +55,10 @@ def labelled(X: Any) -> Labelled | None:
         plain = all(dtype.is_float() or dtype.is_integer() for dtype in frame.schema.values())
         return array if plain and (array := frame.to_numpy()).dtype != object else None
 
-    return Labelled(frame.columns, column, len(frame), numbers)
+    def categorical() -> list[Any]:
+        return [label for label, dtype in frame.schema.items() if dtype in (narwhals.Categorical, narwhals.Enum)]
+
+    return Labelled(frame.columns, column, len(frame), numbers, categorical)
 
 
 def _parts(values: Any) -> Iterator[Any]:
@@ -90,13 +95,13 @@ def moments(name: str, column: np.ndarray) -> np.ndarray | None:
     """The column as NumPy's dates or durations, if it holds dates or times in any form. Else None."""
     if column.dtype.kind in "mM":
         return column
-    if column.dtype.kind not in "OUT" or not is_date(next(filter(_is_present, column.flat), None)):
+    if column.dtype.kind not in "OUT" or not is_date(next(filter(is_present, column.flat), None)):
         return None
     read = DateReader(name)(column.ravel().tolist())
-    for cell in filter(_is_present, column.ravel()[np.isnat(read)]):
+    for cell in filter(is_present, column.ravel()[np.isnat(read)]):
         raise ValueError(f"column {name!r} holds {str(cell)[:60]!r} among its dates")
     return read.reshape(column.shape)
 
 
-def _is_present(cell: Any) -> bool:
-    return str(cell) not in ("", "None", "nan", "NaT", "<NA>")
+def is_present(cell: Any) -> bool:
+    return cell is not None and str(cell) not in ("", "nan", "NaT", "<NA>")

@@ -28,4 +28,15 @@ class Apply(NamedTuple):
     operands: tuple[int, ...]
 
 
-Node = Variable | Constant | Apply
+class Varying(NamedTuple):
+    """A free constant with a value for each level of a category. It is NaN for any other key."""
+
+    column: int
+    #: What the column holds for each level, in rising order.
+    keys: tuple[float, ...]
+    values: tuple[float, ...]
+    #: Whether the first value is fixed, since another constant stands for that level.
+    anchored: bool = False
+
+
+Node = Variable | Constant | Apply | Varying

@@ -6,11 +6,14 @@ import math
 import zlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
+from . import categories
 from .checks import one_of, positive_number, refuse_lossy, seed_words, whole_number
+from .coding import coded
 from .formula import inputs
 from .inference.conclusion import Checks
 from .inference.dataset import Dataset
@@ -19,6 +22,7 @@ from .operators import Operator
 from .search.hybrid import DEFAULT_EVALS
 from .search.rules import Rules
 
+_LISTED = 8
 _NOT_FOR_TEMPLATES = ("max_size", "guesses", "costs", "bans", "validation", "warm_start", "checkpoint")
 #: The published algorithms take or ignore these, and refuse all others.
 _FOR_PUBLISHED = (
@@ -39,6 +43,8 @@ class Options:
     budget: float
     #: In seconds, from the start of the fit.
     max_time: float
+    #: The name of the column that holds the groups.
+    group: str | None = None
 
     @classmethod
     def of(cls, X: Any, y: Any, given: Mapping[str, Any]) -> Options:
@@ -51,8 +57,14 @@ class Options:
         loss = given["loss"]
         if loss is None:
             loss = "absolute" if way == "published" else None if tolerance is None else "max"
-        data = Dataset(X, y, given["sample_weight"], given["sigma"], loss, given["names"])
-        data, holdout = _split(data, given["holdout"], given["holdout_from"])
+        X, names, group = coded(X, given["names"], given["categorical"], given["groups"])
+        data = Dataset(X, y, given["sample_weight"], given["sigma"], loss, names)
+        if way == "published" and (found := categories.places(data.names)):
+            raise ValueError(f"column {min(found.values())!r} holds labels, which the published algorithms do not take")
+        if given["shared"] is not None and not categories.places(data.names):
+            raise ValueError("shared is for a fit with groups, and there are none")
+        whole = data.names.index(group) if group and given["holdout_from"] == "groups" else None
+        data, holdout = _split(data, given["holdout"], given["holdout_from"], whole)
         rules = Rules.of(given["operators"], given["max_size"], given["costs"], given["bans"])
         check_own(rules.operators, data)
         if given["checkpoint"] is not None and any(operator.function is not None for operator in rules.operators):
@@ -61,8 +73,20 @@ class Options:
         if given["max_evals"] is not None:
             budget = whole_number("max_evals", given["max_evals"], 1)
         seed = 0 if way == "published" else seed_words(given["random_state"], 1)[0]  # those draw their own
-        checks = Checks(_validation(given["validation"], data), holdout, tolerance)
-        return cls(way, data, checks, rules, seed, budget, max_time)
+        checks = Checks(_validation(given["validation"], data, group), holdout, tolerance, whole)
+        return cls(way, data, checks, rules, seed, budget, max_time, group)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """On the columns and the levels that the fit does not see."""
+        data, notes = self.data, []
+        for column, name in categories.places(data.names).items():
+            if not name.levels:
+                notes.append(f"Column {name!r} was left out: its text does not make a category, whose levels repeat.")
+            elif unseen := list(compress(name.levels, ~np.isin(name.keys, data.of_kept(data.X[:, column])))):
+                listed = ", ".join(map(repr, unseen[:_LISTED])) + ", ..." * (len(unseen) > _LISTED)
+                notes.append(f"No row was fitted where {name!r} is {listed}; the constants there are typical values.")
+        return tuple(notes)
 
     def task(self, rows: int | None = None) -> Task:
         """For a checkpoint to hold. With `rows`, as if the table ended there."""
@@ -97,7 +121,7 @@ def check_own(operators: Iterable[Operator], data: Dataset) -> None:
 
 
 def _way(given: Mapping[str, Any]) -> str:
-    for name in ("bounds", "start"):
+    for name in ("bounds", "start", "shared"):
         if given["template"] is None and given[name] is not None:
             raise ValueError(f"{name} is for the constants of a template, and there is none")
     is_hybrid = isinstance(given["algorithm"], str) and given["algorithm"].lower() == "hybrid"
@@ -110,29 +134,34 @@ def _way(given: Mapping[str, Any]) -> str:
     return way
 
 
-def _split(data: Dataset, share: Any, where: Any) -> tuple[Dataset, Dataset | None]:
+def _split(data: Dataset, share: Any, where: Any, groups: int | None) -> tuple[Dataset, Dataset | None]:
     """The rows to fit, and those that are held out. The draw is always the same, so a resumed fit never sees them."""
-    one_of("holdout_from", where, ("random", "end"))
+    one_of("holdout_from", where, ("random", "end", "groups"))
+    if where == "groups" and groups is None:
+        raise ValueError("holdout_from can hold out whole groups only if groups are given")
     if share is None:
         return data, None
-    count = round(positive_number("holdout", share) * data.count)
-    if not (share < 1 and 0 < count < data.count):
+    units = np.arange(data.count) if groups is None else np.unique(data.of_kept(data.X[:, groups]), False, True)[1]
+    total, kind = int(units.max()) + 1, "rows" if groups is None else "groups"
+    count = round(positive_number("holdout", share) * total)
+    if not (share < 1 and 0 < count < total):
         raise ValueError(
-            f"holdout must be a share that leaves some of the {data.count:,} rows on each side, not {share!r}"
+            f"holdout must be a share that leaves some of the {total:,} {kind} on each side, not {share!r}"
         )
-    held = np.arange(data.count) >= data.count - count
-    if where == "random":
+    held = np.arange(total) >= total - count
+    if where != "end":
         np.random.default_rng(0).shuffle(held)
-    return data.only(~held), data.only(held)
+    return data.only(~held[units]), data.only(held[units])
 
 
-def _validation(validation: Any, data: Dataset) -> Dataset | None:
+def _validation(validation: Any, data: Dataset, group: str | None) -> Dataset | None:
     if validation is None:
         return None
-    if not isinstance(validation, tuple | list) or len(validation) != 2:
-        raise ValueError("validation must be a pair (X, y)")
+    if not isinstance(validation, tuple | list) or len(validation) not in (2, 2 + bool(group)):
+        raise ValueError("validation must be a pair (X, y)" + ", or (X, y, groups)" * bool(group))
     try:
         refuse_lossy("X", validation[0])
-        return Dataset(inputs.table(validation[0], data.names), validation[1], loss=data.loss, names=data.names)
+        X = inputs.with_groups(validation[0], data.names, group, validation[2] if len(validation) > 2 else None)
+        return Dataset(inputs.table(X, data.names), validation[1], loss=data.loss, names=data.names)
     except ValueError as error:
         raise ValueError(f"in validation, {error}") from None

@@ -12,7 +12,7 @@ from .checks import row_values
 from .display import probability
 from .formula import Formula, inputs
 from .inference.outcome import Outcome
-from .nodes import Apply, Constant, Node, Variable
+from .nodes import Apply, Constant, Node, Variable, Varying
 
 _MAX_POINTS = 5000
 _SIGNS = {
@@ -51,7 +51,7 @@ def front(axes: Any, result: Outcome) -> None:
 def fit(axes: Any, result: Outcome, X: Any, y: Any, target: str = "y") -> None:
     """The data and the curve if the pick uses one column, otherwise predicted against observed."""
     formula, (observed, predicted, shown) = result.formula, _points(result, X, y)
-    if len(formula.variables) == 1:
+    if len(formula.variables) == 1 and not formula.varies:
         name = formula.variables[0]
         x = inputs.select(X, formula.names, [formula.names.index(name)])[0][name].astype(float)
         grid = np.union1d(np.linspace(x.min(), x.max(), 400), x[shown])
@@ -126,9 +126,10 @@ def _layout(nodes: list[Node]) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _label(node: Node, names: tuple[str, ...]) -> str:
-    if isinstance(node, Variable):
+    if isinstance(node, Variable | Varying):
         name = names[node.column]
-        return literal(name if len(name) <= 16 else name[:15] + "…")
+        short = name if len(name) <= 16 else name[:15] + "…"
+        return literal(short if isinstance(node, Variable) else f"c[{short}]")
     if isinstance(node, Constant):
         return "π" if node.value == np.pi else f"{node.value:.4g}"
     return literal(_SIGNS.get(node.operator.name, node.operator.name))

@@ -31,7 +31,9 @@ def decode(kind: Any, value: Any, name: str, columns: dict[str, Any]) -> Any:
     parts = get_args(kind)
     if kind is Formula:
         return Formula.from_dict(columns | {"nodes": value})
-    if isinstance(kind, UnionType):  # of one type and None
+    if isinstance(kind, UnionType):  # of one type and None, or of plain values
+        if len(parts) > 2 and type(value) in parts:
+            return value
         return None if value is None and NoneType in parts else decode(parts[0], value, name, columns)
     if isinstance(kind, type) and is_dataclass(kind) and isinstance(value, dict):
         hints = get_type_hints(kind)

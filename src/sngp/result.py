@@ -11,11 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from . import display, records, storage
+from . import display, frames, records, storage
+from .categories import CategoryName
 from .checks import error_bars, positive_number, row_values, whole_number
-from .formula import Formula, graph, inputs
+from .formula import Formula, graph, inputs, levels
+from .inference.dataset import Dataset
 from .inference.digits import Rounded, rounded
+from .inference.losses import LOSSES
 from .inference.outcome import Outcome
+from .inference.transfer import for_new_level
 from .inference.uncertainty import Alternative
 
 
@@ -70,6 +74,8 @@ class Result(Outcome):
         What `weights` computes with.
     task : Task or None
         In a checkpoint: what a search that goes on from it must keep to.
+    group : str or None
+        The name under which the groups are a category of the formulas.
 
     Examples
     --------
@@ -93,7 +99,7 @@ class Result(Outcome):
         count = len(self.front)
         return self.front[self.pick if index is None else whole_number("index", index, -count, count - 1)].formula
 
-    def predict(self, X: Any, index: int | None = None) -> np.ndarray:
+    def predict(self, X: Any, index: int | None = None, *, groups: Any = None) -> np.ndarray:
         """A formula's value for each row.
 
         Parameters
@@ -101,10 +107,70 @@ class Result(Outcome):
         X : array, list of rows, data frame or dict of columns
         index : int, optional
             The formula's place in the front. By default it is the pick.
+        groups : array or label, optional
+            Each row's group, unless X has that column. A label that the fit has not seen is refused.
         """
-        return self.formula_at(index)(X)
+        return self.formula_at(index)(self._with_groups(X, groups, self.formula_at(index)))
 
-    def interval(self, X: Any, level: float = 0.95, sigma: Any = None) -> tuple[np.ndarray, np.ndarray]:
+    def formula_for(self, label: Any) -> Formula:
+        """The pick with one group's constants, as a formula of the other columns.
+
+        Parameters
+        ----------
+        label : str or number
+            A group; or without groups, a level of the only category.
+        """
+        column, name = self._groups()
+        key = name.coded(np.array([label], object))[0]
+        if math.isnan(key):
+            raise ValueError(f"{label!r} is no label of a group")
+        return _without(
+            Formula(levels.at(self.formula.nodes, {column: name.keys.index(key)}), self.formula.names), column
+        )
+
+    def refit(self, X: Any, y: Any, sigma: Any = None) -> Formula:
+        """The pick for a new group. The constants that vary by group are fitted to its rows, and the others stay.
+
+        Parameters
+        ----------
+        X : array, list of rows, data frame or dict of columns
+            The new group's rows, without the column of the groups. They may be few.
+        y : array
+        sigma : float or array, optional
+            Their error bars.
+        """
+        (column, name), names = self._groups(), self.formula.names
+        X = inputs.with_groups(X, names, name, name.levels[0])
+        table = np.concatenate(
+            [np.pad(block, [(0, 0), (0, len(names) - block.shape[1])]) for _, block in _tables(X, [self.formula])]
+        )
+        loss = self.loss_name if self.loss_name in LOSSES else None
+        data = Dataset(table, y, sigma=sigma, loss=loss)
+        rows = data.take(slice(None))
+        if self.noise_model.weighs and sigma is None:
+            rows = rows.weighted(self.noise_model.growth(rows.y, rows.y) ** -2.0)
+        return _without(for_new_level(self.formula, column, rows, data.loss.compiled()), column)
+
+    def _groups(self) -> tuple[int, CategoryName]:
+        names = self.formula.names
+        found = [self.group] if self.group else list(self.formula.categories)
+        if len(found) != 1:
+            raise ValueError("this result has no groups; give them to the fit as groups=")
+        name = names[column := names.index(found[0])]
+        assert isinstance(name, CategoryName)
+        return column, name
+
+    def _with_groups(self, X: Any, groups: Any, formula: Formula) -> Any:
+        names = formula.names
+        if groups is None and self.group is not None and not _has_column(X, names, self.group):
+            if self.group in formula.variables:
+                raise ValueError(f"the constants vary by {self.group!r}: give each row's label as groups=")
+            groups = formula.categories[self.group][0]
+        return inputs.with_groups(X, names, self.group, groups)
+
+    def interval(
+        self, X: Any, level: float = 0.95, sigma: Any = None, *, groups: Any = None
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Bounds that hold a new observation at each row. They allow for the noise, the constants and the rivals.
 
         Parameters
@@ -115,6 +181,8 @@ class Result(Outcome):
             The probability.
         sigma : float or array, optional
             The new rows' own error bars. Without it they are taken to be as noisy as the training rows.
+        groups : array or label, optional
+            As for `predict`.
 
         Returns
         -------
@@ -127,6 +195,7 @@ class Result(Outcome):
             )
         if positive_number("level", level) >= 1:
             raise ValueError(f"level must lie between 0 and 1, not {level!r}")
+        X = self._with_groups(X, groups, self.formula)
         known, predicted = self.uncertainty, self.formula(X)
         forms = [Alternative(self.formula, 1.0, known.covariance_root)]
         forms += [form for form in known.alternatives if _has_columns(X, form.formula)]
@@ -158,7 +227,7 @@ class Result(Outcome):
             raise ValueError("this result has no standard errors to round by; give digits")
         return Rounded(self.formula.rounded(digits), math.nan)
 
-    def weights(self, X: Any, y: Any) -> np.ndarray:
+    def weights(self, X: Any, y: Any, *, groups: Any = None) -> np.ndarray:
         """What each row counts for under the noise that was found: all 1 unless `loss_name` is "weighted".
 
         That loss is ``np.average((result.predict(X) - y)**2, weights=result.weights(X, y))``.
@@ -167,8 +236,11 @@ class Result(Outcome):
         ----------
         X : array, list of rows, data frame or dict of columns
         y : array
+        groups : array or label, optional
+            As for `predict`.
         """
         reference = self.noise_model.reference or self.formula
+        X = self._with_groups(X, groups, reference)
         y = row_values("y", y, len(reference(X))).astype(float)
         return np.concatenate([self.noise_model.weights(table, y[span]) for span, table in _tables(X, [reference])])
 
@@ -258,6 +330,17 @@ def _error_bars(sigma: Any, rows: int) -> np.ndarray:
     return bars.astype(float)  # a narrow type could overflow when squared
 
 
+def _without(formula: Formula, column: int) -> Formula:
+    """Over the other columns."""
+    others = [other for other in range(len(formula.names)) if other != column]
+    return Formula(graph.narrowed(formula.nodes, others), [formula.names[other] for other in others])
+
+
+def _has_column(X: Any, names: tuple[str, ...], name: str) -> bool:
+    table = frames.labelled(X)
+    return name in map(str, table.labels) if table else np.shape(X)[1:] == (len(names),)
+
+
 def _has_columns(X: Any, formula: Formula) -> bool:
     try:
         inputs.select(X, formula.names, graph.columns(formula.nodes))
@@ -298,10 +381,18 @@ def _check_consistent(result: Result) -> None:
         [result.algorithm, result.stop_reason, result.loss_name, *labels, *result.notes, *result.noise]
     ).isprintable():
         raise ValueError("it has control characters in a name")
+    if result.group not in (None, *result.formula.categories) or (
+        result.formula.varies and [one.value for one in result.constants if one.name] != list(result.formula.constants)
+    ):
+        raise ValueError("its groups or its constants do not belong to its pick")
     if (known := result.uncertainty) is not None:
         forms = [Alternative(result.formula, 1.0, known.covariance_root), *known.alternatives]
         square = all(
-            {len(form.covariance_root), *map(len, form.covariance_root)} == {len(form.formula.constants)}
+            {
+                len(form.formula.constants if form.formula.varies else form.covariance_root),
+                *map(len, form.covariance_root),
+            }
+            == {len(form.formula.constants)}
             for form in forms
         )
         if (

@@ -266,3 +266,26 @@ def test_a_users_operator_needs_a_form(hypot, name):
 def test_an_unknown_format_lists_the_known():
     with pytest.raises(ValueError, match="choose from text, latex"):
         Formula.parse("a").export("cobol")
+
+
+@pytest.mark.parametrize("labels", [["*", "A", "a", "a\"),'(\n{"], [-3, 0.5, 4, 10**9]])
+def test_every_export_carries_a_category(labels, tmp_path):
+    values = dict(zip(labels, [1.5, -2.0, 1e-7, 4.0], strict=True))
+    formula = Formula.parse(f"x1 - {values}[x0]**2*x1")
+    expected = [3 - 3 * value**2 for value in values.values()]
+    X = np.column_stack([[*formula.names[0].keys, 77], np.full(5, 3.0)])
+    assert (
+        formula({"x0": labels, "x1": 3}).tolist()
+        == expected
+        == [eval(str(formula), {"x0": x, "x1": 3}) for x in labels]
+    )
+    assert Formula.parse(str(formula)) == formula == Formula.from_dict(formula.to_dict())
+    for found in run_python(formula, X), run_c([formula], X, tmp_path)[0], run_sympy(formula.sympy(), formula.names, X):
+        assert list(found) == pytest.approx([*expected, np.nan], nan_ok=True)
+    with open(tmp_path / "in.csv", "w", newline="") as file:
+        cells = (formula.spreadsheet({"x0": f"A{line}", "x1": f"B{line}"}) for line in range(1, 5))
+        csv.writer(file, quoting=csv.QUOTE_NONNUMERIC).writerows(zip(labels, [3] * 4, cells, strict=True))
+    plain = os.environ | {"LD_PRELOAD": ""}
+    subprocess.run([tool("ssconvert"), "--recalc", "in.csv", "out.csv"], cwd=tmp_path, env=plain, check=True)
+    with open(tmp_path / "out.csv", newline="") as file:
+        assert [float(row[2]) for row in csv.reader(file)] == pytest.approx(expected)

@@ -17,6 +17,7 @@ import pytest
         "formulas",
         "results",
         "scaling",
+        "groups",
     ],
 )
 def test_the_examples_hold(page, tmp_path, monkeypatch):

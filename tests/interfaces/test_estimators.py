@@ -169,8 +169,8 @@ def test_a_failed_fit_leaves_the_last_one_whole(estimator):
 @pytest.mark.parametrize(
     "frame",
     [
-        pl.DataFrame({"a": [1.0, 2.0], "odd": ["u", "v"]}),
-        pd.DataFrame({"a": [1.0, 2.0], "odd": pd.Categorical(["u", "v"])}),
+        pl.DataFrame({"a": [1.0, 2.0], "odd": ["1.5", "v"]}),
+        pd.DataFrame({"a": [1.0, 2.0], "odd": [1.5, "v"]}),
     ],
 )
 def test_a_column_of_no_numbers_is_named_even_after_another_fit(frame):

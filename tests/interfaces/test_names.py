@@ -81,7 +81,7 @@ def test_every_container_gives_the_same_model():
 
 @pytest.mark.parametrize(
     "values",
-    ["text", 1j, np.nan, np.inf, pd.array([1, None] * 30, dtype="Int64")],
+    [["1.5", "2.5", "text"] * 20, 1j, np.nan, np.inf, pd.array([1, None] * 30, dtype="Int64")],
     ids=type,
 )
 def test_every_front_names_the_column_that_it_refuses(values):

@@ -33,6 +33,8 @@ def fit(
     sheet: options.Sheet = None,
     encoding: options.Encoding = None,
     sigma: Annotated[str | None, Option(metavar="COLUMN", help="The column with the target's error bars.")] = None,
+    group: Annotated[str | None, Option(metavar="COLUMN", help="Constants may differ by this column.")] = None,
+    categorical: Annotated[Repeated, Option(metavar="A,B", help="Columns of codes to take as categories.")] = None,
     max_time: Annotated[float | None, Option(help="Search for so many seconds, not for a fixed work.")] = None,
     max_evals: Annotated[int | None, Option(help="The budget of work. With it, a seed fixes the result.")] = None,
     max_size: options.MaxSize = None,
@@ -41,13 +43,14 @@ def fit(
     tolerance: Annotated[float | None, Option(help="Pick the shortest formula with no error above this.")] = None,
     validation: Annotated[Path | None, Option("--validate", help="Choose the pick on this table's rows.")] = None,
     holdout: Annotated[float | None, Option(help="Report the error on this share of rows, which nothing sees.")] = None,
-    holdout_from: Annotated[str, Option(help="Which rows those are: random, or end.")] = "random",
+    holdout_from: Annotated[str, Option(help="Which rows those are: random, end, or whole groups.")] = "random",
     algorithm: Annotated[str, Option(help="hybrid, GP or a name such as SNGP_5_depthwise_moveLeft.")] = "hybrid",
     random_state: options.Seed = None,
     n_jobs: options.Jobs = -1,
     template: Annotated[str | None, Option(help="Fit the constants of your formula, such as 'a*x/(b + x)'.")] = None,
     bounds: Annotated[Repeated, Option("--bound", metavar="NAME=LOW..HIGH", help="For --template. Repeatable.")] = None,
     start: Annotated[Repeated, Option(metavar="NAME=NUMBER", help="For --template: m=110. Repeatable.")] = None,
+    shared: Annotated[Repeated, Option(metavar="A,B", help="For --template: constants that the groups share.")] = None,
     guesses: Annotated[Repeated, Option("--guess", metavar="FORMULA", help="To start from. Repeatable.")] = None,
     shape: Annotated[Repeated, Option(metavar="SHAPE", help="Such as 'rising in x on 0..10'. Repeatable.")] = None,
     units: Annotated[Repeated, Option("--unit", metavar="COLUMN=UNIT", help="Such as v=m/s. Repeatable.")] = None,
@@ -59,7 +62,7 @@ def fit(
     checkpoint: Annotated[Path | None, Option(help="Keep the result so far here; go on from it if it exists.")] = None,
 ) -> None:
     """Find a formula for one column of a table in the others."""
-    from .. import display, fitting, progress
+    from .. import categories, display, fitting, progress
     from ..tables import read_table
     from ..tables.report import listing
 
@@ -73,9 +76,12 @@ def fit(
     known["start"] = options.start(start)
 
     named = _mentioned(template or "", *guesses or (), *shape or (), *(repr(name) for name, _ in unit_pairs))
-    data = read_table(str(path), target, include=named, sigma=sigma, **options.reading(inputs, ignore, sheet, encoding))
+    marked, reading = [*(categorical or ()), *filter(None, [group])], options.reading(inputs, ignore, sheet, encoding)
+    data = read_table(str(path), target, include=named, sigma=sigma, categorical=marked, **reading)
+    known |= {"groups": group and _column(group, data.names), "shared": options.listed(shared)}
     known["units"] = _units(data, unit_pairs)
-    note(*data.notes)
+    found = categories.places(data.names).values()
+    note(*data.notes, *(f"Column {name!r} is a category of {len(name.levels):,} levels" for name in found))
     known["validation"] = validation and _other_rows(validation, data, sheet, encoding)
     if checkpoint is not None and checkpoint.exists():
         note(f"Going on from {checkpoint}")
@@ -157,6 +163,7 @@ def _summary(result: "Result", data: "Table") -> dict[str, Any]:
         "columns": data.names,
         "target": data.target,
         **({"dates": {name: scale._asdict() for name, scale in dates.items()}} if dates else {}),
+        **({"categories": levels} if (levels := result.formula.categories) else {}),
         **({"constants": records.encode(result.constants)} if result.constants else {}),
         **({"holdout": records.encode(result.holdout)} if result.holdout else {}),
     }

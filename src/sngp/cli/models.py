@@ -103,6 +103,7 @@ def export(
     ] = None,
 ) -> None:
     """Print a saved model's formula in another language."""
+    from .. import categories
     from ..formula.code import references
 
     saved, formula = _load(model, index)
@@ -119,6 +120,8 @@ def export(
     else:
         print(formula.export(to).rstrip("\n"))
         note(*(f"Column {name!r} is in {scale}" for name, scale in formula.dates.items() if name in formula.variables))
+        if to.lower() == "sympy":
+            note(*(f"Column {name!r} holds {name.legend}" for name in categories.places(formula.variables).values()))
 
 
 def _rounded(saved: Any, formula: "Formula", digits: str) -> "Formula":

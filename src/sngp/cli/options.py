@@ -21,6 +21,11 @@ def reading(inputs: Repeated, ignore: Repeated, sheet: str | None, encoding: str
     return {"inputs": inputs or None, "ignore": ignore or (), "sheet": sheet, "encoding": encoding}
 
 
+def listed(values: Repeated) -> list[str]:
+    """Each value may hold several names, with commas between them."""
+    return [name.strip() for value in values or () for name in value.split(",")]
+
+
 def pairs(option: str, form: str, values: Repeated) -> list[tuple[str, str]]:
     """Each NAME=VALUE, split at its last "=", since a column's name may hold one."""
     found = []

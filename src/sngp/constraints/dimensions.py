@@ -127,7 +127,7 @@ def _equations(nodes: Sequence[Node], units: Units, spots: list[tuple[int, int]]
         row = own.get(position, pure)
         if isinstance(node, Variable):
             row = known(units.rows[node.column])
-        elif isinstance(node, Constant) or constant.issuperset(node.operands):
+        elif not isinstance(node, Apply) or constant.issuperset(node.operands):
             constant.add(position)
         if isinstance(node, Apply):
             operands, degrees = [use(i, (position, k)) for k, i in enumerate(node.operands)], node.operator.degrees

@@ -118,7 +118,7 @@ def _fits(form: Form, place: int, nodes: Sequence[Node], position: int, parts: d
         name = names[wanted.column]
         is_right_kind = name == NUMERATOR or isinstance(node, Constant) != (name == AXIS)
         return is_right_kind and parts.setdefault(name, position) == position
-    if isinstance(wanted, Constant) or not isinstance(node, Apply):
+    if not isinstance(wanted, Apply) or not isinstance(node, Apply):
         return isinstance(node, Constant) and node == wanted
     pairs = zip(wanted.operands, node.operands, strict=False)
     return _kind(wanted) == _kind(node) and all(_fits(form, a, nodes, b, parts) for a, b in pairs)

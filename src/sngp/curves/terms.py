@@ -120,6 +120,7 @@ def read(nodes: Sequence[Node]) -> Sum:
         if isinstance(node, Apply):
             sums.append(_applied(node.operator.name, *[sums[i] for i in node.operands]))
         else:
+            assert isinstance(node, Constant | Variable)
             sums.append(Sum((Term(node),)) if isinstance(node, Constant) else alone(Factor(node)))
     return sums[-1]
 

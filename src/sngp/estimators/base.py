@@ -1,5 +1,6 @@
 """What the estimators share: their parameters, a search for each target, and the views of its result."""
 
+import math
 import sys
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -13,8 +14,10 @@ import pandas
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, check_random_state, check_X_y, validate_data
 
-from .. import frames, progress
+from .. import categories, frames, progress
+from ..categories import CategoryName
 from ..checks import column_names, default_names, finite_table, positive_number, refuse_lossy
+from ..coding import coded
 from ..dates import DateName, is_date, scale_of
 from ..fitting import fit
 from ..formula import Formula, inputs
@@ -25,6 +28,7 @@ from ..result import Result
 Index = int | Sequence[int | None] | None
 
 _MOMENT = 1e-3  # seconds for a search that has none left
+_OWN = ("warm_start", "verbose", "categorical")  # parameters that do not go to sngp.fit
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
 
@@ -58,6 +62,7 @@ class SymbolicEstimator(BaseEstimator):
     max_time: float | None = None
     max_evals: int | None = None
     max_size: int | None = None
+    categorical: str | int | Iterable[str | int] | None = None
     guesses: Iterable[str | Formula] | None = None
     template: str | None = None
     bounds: Mapping[str, tuple[float | None, float | None]] | None = None
@@ -76,7 +81,8 @@ class SymbolicEstimator(BaseEstimator):
         for name, values in zip("Xy", (X, *y), strict=False):
             refuse_lossy(name, values)
         table = frames.labelled(X)
-        if table is None and not _may_hold_dates(X):
+        has_labels = self.categorical is not None if reset else bool(categories.places(self._names))
+        if table is None and not (has_labels or _may_hold_text(X)):
             checked = validate_data(self, X, *y, reset=reset, **options)
             self._names: tuple[str, ...] = default_names(self.n_features_in_) if reset else self._names
             return checked
@@ -86,21 +92,19 @@ class SymbolicEstimator(BaseEstimator):
             columns = map(table.column, table.labels) if table else np.transpose(X)
             numbers = inputs.table(dict(zip(map(str, self._names), columns, strict=True)), self._names)
             X = dict(zip(self._names, numbers.T, strict=True))
+        X, names, _ = coded(X, None, self.categorical) if reset else (X, None, None)
         rows = finite_table(X)
-        self._names = column_names(X, rows.shape[1]) if reset else self._names
+        self._names = column_names(X, rows.shape[1], names) if reset else self._names
         return check_X_y(rows, *y, estimator=self, **options) if y else rows
 
     def _search(self, X: np.ndarray, targets: Sequence[np.ndarray], **options: Any) -> None:
         """Set ``results_``, a result for each target. They share max_time, and Ctrl-C ends them all."""
         if (names := options.get("names")) is not None:
             names = column_names(X, X.shape[1], names)
-            scales = map(scale_of, self._names)
-            self._names = tuple(
-                DateName(name, scale) if scale else name for name, scale in zip(names, scales, strict=True)
-            )
+            self._names = tuple(map(renamed, self._names, names))
         options = _given(self.get_params(deep=False) | options) | {"names": self._names, "n_jobs": self.n_jobs}
         options["random_state"] = self._random_state()
-        del options["warm_start"], options["verbose"]
+        options = {name: value for name, value in options.items() if name not in _OWN}
         deadline = None if self.max_time is None else time.perf_counter() + positive_number("max_time", self.max_time)
         earlier = getattr(self, "results_", []) if self.warm_start else []
         if earlier and len(earlier) != len(targets):
@@ -179,11 +183,22 @@ class SymbolicEstimator(BaseEstimator):
         return self._each(lambda result, place: result.formula_at(place).latex(), index)
 
 
-def _may_hold_dates(X: Any) -> bool:
-    """Whether the first row of an array or a list has one."""
+def renamed(old: str, new: str) -> str:
+    """The new name, with the scale or the levels that the old one carries."""
+    if isinstance(old, CategoryName):
+        return CategoryName(new, old.levels)
+    return DateName(new, scale) if (scale := scale_of(old)) else new
+
+
+def _may_hold_text(X: Any) -> bool:
+    """Whether the first row of an array or a list has a date or a label."""
     if isinstance(X, np.ndarray):
-        return X.ndim == 2 and X.dtype.kind in "mMOUT" and any(map(is_date, X[:1].flat))
-    return isinstance(X, list) and any(isinstance(row, list | tuple) and any(map(is_date, row)) for row in X[:1])
+        return X.ndim == 2 and X.dtype.kind in "mMOUT" and any(map(_is_no_number, X[:1].flat))
+    return isinstance(X, list) and any(isinstance(row, list | tuple) and any(map(_is_no_number, row)) for row in X[:1])
+
+
+def _is_no_number(cell: Any) -> bool:
+    return is_date(cell) or (isinstance(cell, str) and math.isnan(categories.number_in(cell)))
 
 
 def _given(options: dict[str, Any]) -> dict[str, Any]:

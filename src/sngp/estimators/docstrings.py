@@ -14,6 +14,8 @@ max_evals : int, optional
     The budget of work for each target or class. With it and no `max_time`, a seed fixes the result.
 max_size : int, optional
     The most nodes in a printed formula.
+categorical : list of str or int, optional
+    Columns of codes to take as categories, as text and categorical columns are.
 guesses, template, bounds, start, shape, units, costs, bans : optional
     What you know of the formula, as `sngp.fit` takes it. It holds for every target or class.
 n_jobs : int, optional

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from .._program import Program
+from ..categories import CategoryName
 from ..formula import Formula
 from ..formula.graph import builtin
 from ..nodes import Apply, Constant, Variable
@@ -48,7 +49,8 @@ def _candidates(result: Result, X: np.ndarray) -> Iterator[Formula]:
     for index in sorted(range(len(result.front)), key=lambda index: abs(index - result.pick)):
         yield from sorted(terms(result.formula_at(index)), key=lambda term: -_centred(term, X)[1])
     yield from (_part(pick, position) for position in reversed(range(len(pick.nodes) - 1)))
-    yield from (Formula([Variable(column)], pick.names) for column in range(len(pick.names)))
+    quantities = (column for column, name in enumerate(pick.names) if not isinstance(name, CategoryName))
+    yield from (Formula([Variable(column)], pick.names) for column in quantities)
 
 
 def _part(formula: Formula, position: int) -> Formula:

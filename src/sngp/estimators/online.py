@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import categories
 from ..inference.conclusion import conclude
 from ..inference.dataset import Dataset
 from ..inference.likelihood import Likelihood
@@ -31,6 +32,8 @@ def possible(estimator: Any) -> bool:
 
 def updated(estimator: Any, X: np.ndarray, targets: Sequence[np.ndarray]) -> tuple[list[Tracker], list[Result]]:
     """The estimator's trackers after these rows, and their formulas as results. Its own are left as they were."""
+    for name in categories.places(estimator._names).values():
+        raise ValueError(f"column {name!r} holds labels, which partial_fit does not take")
     options = {name: getattr(estimator, name) for name in _TAKEN} | {"random_state": estimator._random_state()}
     trackers = [copy.copy(tracker) for tracker in getattr(estimator, "trackers_", ())]
     trackers = trackers or [Tracker(names=estimator._names, **options) for _ in targets]

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..checks import whole_number
 from ..formula import Formula
 from . import features
-from .base import SymbolicEstimator, all_or_nothing
+from .base import SymbolicEstimator, all_or_nothing, renamed
 from .docstrings import documented
 
 _JUDGED_ROWS = 20_000
@@ -90,7 +90,9 @@ class SNGPTransformer(TransformerMixin, SymbolicEstimator):
         if input_features is None:
             return np.array([str(feature) for feature in self.features_], dtype=object)
         names = OneToOneFeatureMixin.get_feature_names_out(self, input_features)  # checks them against the fit's
-        return np.array([str(Formula(feature.nodes, names)) for feature in self.features_], dtype=object)
+        return np.array(
+            [str(Formula(feature.nodes, map(renamed, self._names, names))) for feature in self.features_], dtype=object
+        )
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -10,14 +10,32 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime, time
 from itertools import accumulate
 
+from ..categories import CategoryName
 from ..dates import MIDNIGHT, UNITS, TimeScale, scale_of
-from ..nodes import Apply, Constant, Node
+from ..nodes import Apply, Constant, Node, Varying
 from .graph import builtin, columns, line_breaks
+from .levels import varying
 from .writer import Term, Writer
 
 #: Excel's limits on a cell formula.
 MAX_CELL_LENGTH, MAX_CELL_NESTING = 8192, 64
 _LARGEST_EXPONENT = 709.78  # whose exponential is finite
+
+_PYTHON_LOOK_UP = """def by_level(x, keys, values, xp):
+    keys, values = (xp.asarray(numbers, dtype=x.dtype, device=x.device) for numbers in (keys, values))
+    places = xp.searchsorted(keys[:-1], x)
+    return xp.where(xp.take(keys, places) == x, xp.take(values, places), xp.full_like(x, xp.nan))
+
+
+"""
+_C_LOOK_UP = """static double by_level(double x, int count, const double *keys, const double *values)
+{
+    for (int i = 0; i < count; i++)
+        if (keys[i] == x) return values[i];
+    return NAN;
+}
+
+"""
 
 
 class _Code(Writer):
@@ -34,6 +52,10 @@ class _Code(Writer):
 class _C(_Code):
     language = "c"
 
+    def varying(self, node: Varying) -> str:
+        keys, values = (f"(const double[]){{{', '.join(map(repr, part))}}}" for part in (node.keys, node.values))
+        return f"by_level(x{node.column}, {len(node.keys)}, {keys}, {values})"
+
 
 class _Python(_Code):
     language = "python"
@@ -45,6 +67,9 @@ class _Python(_Code):
         self.numbers: list[bool] = []
         for node in nodes:
             self.numbers.append(self.stays_number(node) if isinstance(node, Apply) else isinstance(node, Constant))
+
+    def varying(self, node: Varying) -> str:
+        return f"by_level(x{node.column}, {list(node.keys)}, {list(node.values)}, xp)"
 
     def stays_number(self, node: Apply) -> bool:
         """Whether Python itself can work this out, with no risk of an exception or a complex result."""
@@ -79,6 +104,16 @@ class _Spreadsheet(Writer):
     def variable(self, column: int) -> str:
         return self.names[column]
 
+    def varying(self, node: Varying) -> str:
+        cell = self.names[node.column]
+        tests = (
+            f"IF(EXACT({cell},{_cell_text(label)}),{value},"
+            if isinstance(label, str)
+            else f"IF({cell}={label},{value},"
+            for label, value in self.by_level(node)
+        )
+        return "".join(tests) + "NA()" + ")" * len(node.keys)
+
     def apply(self, node: Apply, operands: list[Term]) -> Term:
         term, name, parts = (
             super().apply(node, operands),
@@ -100,6 +135,12 @@ class _Spreadsheet(Writer):
         return term
 
 
+def _cell_text(label: str) -> str:
+    """Quotation marks, parentheses and control characters go by their codes, so that a label stays text."""
+    parts = [f'"&UNICHAR({ord(sign)})&"' if sign in '"()' or not sign.isprintable() else sign for sign in label]
+    return f'"{"".join(parts)}"'
+
+
 def _may_be_odd_root(base: Node, exponent: Node) -> bool:
     if isinstance(exponent, Constant):
         return 0 < abs(exponent.value) < 1 and math.isclose(abs(1 / exponent.value) % 2, 1)
@@ -116,7 +157,7 @@ def python(nodes: Sequence[Node], names: Sequence[str]) -> str:
         f"return {writer.array(result) if writer.numbers[-1] else result}",
     ]
     imports = "import math\n\n" * any(isinstance(node, Apply) and builtin(node.operator) == "erf" for node in nodes)
-    return imports + "import numpy\n\n\ndef formula(X, xp=numpy):\n" + _indented(body)
+    return f"{imports}import numpy\n\n\n{_PYTHON_LOOK_UP * bool(varying(nodes))}def formula(X, xp=numpy):\n{_indented(body)}"
 
 
 def c(nodes: Sequence[Node], names: Sequence[str]) -> str:
@@ -127,18 +168,25 @@ def c(nodes: Sequence[Node], names: Sequence[str]) -> str:
         *(f"const double {name} = {value};" for name, value in definitions),
         f"return {result};",
     ]
-    return "#include <math.h>\n\ndouble formula(const double *x)\n{\n" + _indented(body) + "}\n"
+    start = "#include <math.h>\n\n" + _C_LOOK_UP * bool(varying(nodes))
+    return start + "double formula(const double *x)\n{\n" + _indented(body) + "}\n"
 
 
 def spreadsheet(nodes: Sequence[Node], names: Sequence[str], cells: Mapping[str, str]) -> str:
     places = references(names, cells)
-    _, result = _Spreadsheet(nodes, list(map(_counted, places, map(scale_of, names)))).lines()
+    inputs = [
+        CategoryName(cell, name.levels) if isinstance(name, CategoryName) else _counted(cell, scale_of(name))
+        for cell, name in zip(places, names, strict=True)
+    ]
+    _, result = _Spreadsheet(nodes, inputs).lines()
     if max(accumulate((character == "(") - (character == ")") for character in result)) > MAX_CELL_NESTING:
         raise ValueError(f"cannot export to spreadsheet: a cell nests at most {MAX_CELL_NESTING} levels")
     return "=" + result
 
 
 def _described(name: str) -> str:
+    if isinstance(name, CategoryName):
+        return f"{name!r}: {name.legend}"
     return f"{name!r}, in {scale}" if (scale := scale_of(name)) else repr(name)
 
 

@@ -12,13 +12,13 @@ from typing import Any
 
 import numpy as np
 
-from .. import storage
+from .. import categories, storage
 from .._program import Program
 from ..checks import Names, distinct_names, one_of, whole_number
 from ..dates import TimeScale, scales
-from ..nodes import Constant, Node
+from ..nodes import Constant, Node, Varying
 from ..operators import Operator, resolve
-from . import code, graph, inputs, parser, records, symbolic, text
+from . import code, graph, inputs, levels, parser, records, symbolic, text
 
 _FLOAT64 = np.dtype(np.float64)
 
@@ -50,6 +50,9 @@ class Formula:
     def __init__(self, nodes: Sequence[Node], names: Iterable[str]) -> None:
         names = _checked(names)
         vars(self).update(nodes=graph.tidy(nodes, len(names)), names=names)
+        for node in levels.varying(self.nodes).values():
+            if getattr(names[node.column], "keys", None) != node.keys:
+                raise ValueError(f"a constant varies with column {names[node.column]!r}, which has not those levels")
 
     @classmethod
     def parse(cls, text: str, names: Iterable[str] | None = None, operators: Iterable[str | Operator] = ()) -> Formula:
@@ -88,9 +91,19 @@ class Formula:
         return scales(self.names)
 
     @property
+    def categories(self) -> dict[str, tuple[str | int | float, ...]]:
+        """For each category among the columns, its levels. In a table of numbers, text is its level's place here."""
+        return {str(name): name.levels for name in categories.places(self.names).values() if name.levels}
+
+    @cached_property
+    def varies(self) -> bool:
+        """Whether any constant depends on a category's level."""
+        return bool(levels.varying(self.nodes))
+
+    @cached_property
     def constants(self) -> tuple[float, ...]:
-        """The values of the free constants, in the order of the nodes."""
-        return tuple(graph.free_constants(self.nodes).values())
+        """The values of the free constants, in the order of the nodes. One that varies has a value for each level."""
+        return tuple([value for values in graph.parameters(self.nodes).values() for value in values])
 
     def with_constants(self, values: Iterable[float]) -> Formula:
         """The same formula with other values for its free constants.
@@ -100,11 +113,12 @@ class Formula:
         values : list of float
             One for each of `constants`, in their order.
         """
-        values, nodes, positions = list(values), list(self.nodes), graph.free_constants(self.nodes)
-        if len(values) != len(positions):
-            raise ValueError(f"the formula has {len(positions)} free constant(s), not {len(values)}")
-        for position, value in zip(positions, values, strict=True):
-            nodes[position] = Constant(value, free=True)
+        values, nodes, start = list(values), list(self.nodes), 0
+        if len(values) != len(self.constants):
+            raise ValueError(f"the formula has {len(self.constants)} free constant(s), not {len(values)}")
+        for position, old in graph.parameters(self.nodes).items():
+            new, node, start = tuple(values[start : start + len(old)]), nodes[position], start + len(old)
+            nodes[position] = node._replace(values=new) if isinstance(node, Varying) else Constant(new[0], free=True)
         return Formula(nodes, self.names)
 
     def rounded(self, digits: int) -> Formula:
@@ -122,7 +136,7 @@ class Formula:
             else node
             for node in self.nodes
         ]
-        return Formula(nodes, self.names)
+        return Formula(nodes, self.names).with_constants(float(f"{value:.{digits}g}") for value in self.constants)
 
     def predict(self, X: Any) -> np.ndarray:
         """The formula's value for each row. Outside its domain the value is NaN, with a RuntimeWarning.
@@ -233,7 +247,12 @@ class Formula:
 
     @cached_property
     def _identity(self) -> Hashable:
-        return self.names, tuple(self.dates.items()), tuple(map(graph.identity, self.nodes))
+        return (
+            self.names,
+            tuple(self.dates.items()),
+            tuple(self.categories.items()),
+            tuple(map(graph.identity, self.nodes)),
+        )
 
     def __eq__(self, other: object) -> bool:
         return self._identity == other._identity if isinstance(other, Formula) else NotImplemented

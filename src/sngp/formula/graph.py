@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Container, Hashable, Sequence
 from typing import TypeGuard
 
-from ..nodes import Apply, Constant, Node, Variable
+from ..nodes import Apply, Constant, Node, Variable, Varying
 from ..operators import OPERATORS, Operator
 
 MAX_EXPONENT = 1_000_000
@@ -27,7 +27,7 @@ def identity(node: Node) -> Hashable:
         return node.operator.name, id(node.operator.function), node.operands  # a compiled function has no hash
     if isinstance(node, Constant):
         return node.value.hex(), node.free
-    return node.column
+    return node if isinstance(node, Varying) else node.column
 
 
 def tidy(nodes: Sequence[Node], width: int) -> tuple[Node, ...]:
@@ -44,17 +44,24 @@ def tidy(nodes: Sequence[Node], width: int) -> tuple[Node, ...]:
             node = Constant(float(node.value), bool(node.free))
             if not math.isfinite(node.value):
                 raise ValueError(f"a formula's constants must be finite, not {node.value}")
-        elif isinstance(node, Variable):
+        elif isinstance(node, Variable | Varying):
             if node.column not in range(width):
                 raise ValueError(f"node {position} reads column {node.column}, but there are {width} names")
-            node = Variable(int(node.column))
+            node = Variable(int(node.column)) if isinstance(node, Variable) else _checked_varying(node)
         else:
             raise TypeError(f"node {position} is a {type(node).__name__}, not a Variable, Constant or Apply")
-        free = isinstance(node, Constant) and node.free
+        free = node.free if isinstance(node, Constant) else isinstance(node, Varying)
         moved[position] = len(kept) if free else seen.setdefault(identity(node), len(kept))
         if moved[position] == len(kept):
             kept.append(node)
     return tuple(kept)
+
+
+def _checked_varying(node: Varying) -> Varying:
+    values = tuple(map(float, node.values))
+    if not (0 < len(values) == len(node.keys) and all(map(math.isfinite, values))):
+        raise ValueError("a constant that varies needs a finite value for each level of its category")
+    return Varying(int(node.column), node.keys, values, bool(node.anchored))
 
 
 def is_linear(nodes: Sequence[Node], leaves: Container[int]) -> bool:
@@ -108,18 +115,27 @@ def is_signed_number(node: Node, nodes: Sequence[Node]) -> bool:
 
 def columns(nodes: Sequence[Node]) -> list[int]:
     """The columns that tidy nodes read, in rising order."""
-    return sorted(node.column for node in nodes if isinstance(node, Variable))
+    return sorted({node.column for node in nodes if isinstance(node, Variable | Varying)})
 
 
 def narrowed(nodes: Sequence[Node], used: Sequence[int]) -> list[Node]:
     """The same nodes, for a table of these columns alone."""
-    places = {column: Variable(place) for place, column in enumerate(used)}
-    return [places[node.column] if isinstance(node, Variable) else node for node in nodes]
+    places = {column: place for place, column in enumerate(used)}
+    return [node if isinstance(node, Apply | Constant) else node._replace(column=places[node.column]) for node in nodes]
 
 
 def free_constants(nodes: Sequence[Node]) -> dict[int, float]:
     """The value of each free constant, by its position."""
     return {position: node.value for position, node in enumerate(nodes) if isinstance(node, Constant) and node.free}
+
+
+def parameters(nodes: Sequence[Node]) -> dict[int, tuple[float, ...]]:
+    """The same with those that vary: a shared constant has one value, and these have one for each level."""
+    return {
+        position: node.values if isinstance(node, Varying) else (node.value,)
+        for position, node in enumerate(nodes)
+        if isinstance(node, Varying) or (isinstance(node, Constant) and node.free)
+    }
 
 
 def tree_size(nodes: Sequence[Node], named: Container[int] = ()) -> int:

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .. import dates, frames
-from ..checks import default_names, real_numbers
+from ..categories import CategoryName
+from ..checks import default_names, group_labels, real_numbers
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
@@ -19,7 +20,7 @@ _BLOCK_ROWS = 16384
 
 
 def select(X: Any, names: Sequence[str], used: Sequence[int]) -> tuple[dict[str, NDArray[Any]], int]:
-    """The used columns by name, and the number of rows. Dates are counted; all else is unconverted.
+    """The used columns by name, and the number of rows. Dates and labels become numbers; all else is unconverted.
 
     Labelled columns are matched by name, and others by position. In an array, a column of dates may be counted already.
     """
@@ -42,6 +43,25 @@ def table(X: Any, names: Sequence[str]) -> NDArray[np.float64]:
     return whole
 
 
+def with_groups(X: Any, names: Sequence[str], group: str | None, groups: Any) -> Any:
+    """X with these labels, or this one label, in the column of the groups. An array need not have that column."""
+    if groups is None:
+        return X
+    if group is None:
+        raise ValueError("groups were given, but the fit had none")
+    name, others = names[names.index(group)], [other for other in names if other != group]
+    if (given := frames.labelled(X)) is not None and not {*map(str, given.labels)}.isdisjoint(names):
+        columns = {label: given.column(label) for label in given.labels if str(label) != group}
+        rows = given.rows or max(map(np.size, columns.values()), default=np.size(groups))
+    else:
+        array = frames.as_array("X", X)
+        if array.ndim == 2 and array.shape[1] == len(names):
+            array = np.delete(array, names.index(group), axis=1)
+        columns, rows = select(array, others, range(len(others)))
+    assert isinstance(name, CategoryName)
+    return columns | {name: name.coded(group_labels(np.full(rows, groups) if np.ndim(groups) == 0 else groups, rows))}
+
+
 def _by_name(X: frames.Labelled, names: tuple[str, ...], used: Sequence[int]) -> tuple[dict[str, NDArray[Any]], int]:
     keys = {str(key): key for key in X.labels}
     if len(keys) < len(X.labels):
@@ -57,7 +77,7 @@ def _by_name(X: frames.Labelled, names: tuple[str, ...], used: Sequence[int]) ->
         column = frames.as_array(f"column {name!r}", X.column(keys[name]))
         if column.ndim > 1:
             raise ValueError(f"column {name!r} must be one-dimensional, not of shape {column.shape}")
-        found[name] = _counted(name, column, may_be_counted=dates.scale_of(keys[name]) == dates.scale_of(name))
+        found[name] = _counted(name, column, may_be_counted=_is_alike(keys[name], name))
     if X.rows is not None:
         return found, X.rows
     lengths = {len(column) for column in found.values() if column.ndim}
@@ -67,8 +87,15 @@ def _by_name(X: frames.Labelled, names: tuple[str, ...], used: Sequence[int]) ->
     return {name: np.broadcast_to(column, rows) for name, column in found.items()}, rows
 
 
+def _is_alike(label: Any, name: str) -> bool:
+    """Whether a column's own label says that its numbers are those which this name takes."""
+    return dates.scale_of(label) == dates.scale_of(name) and getattr(label, "levels", ()) == getattr(name, "levels", ())
+
+
 def _counted(name: str, column: NDArray[Any], may_be_counted: bool) -> NDArray[Any]:
-    """A column of dates on the scale that its name carries. Any other column is left as it is."""
+    """A column of dates on the scale that its name carries, or a category's keys. Any other is left as it is."""
+    if isinstance(name, CategoryName):
+        return name.coded(column, may_be_counted)
     if (scale := dates.scale_of(name)) is None:
         return column
     if (moments := frames.moments(name, column)) is None:

@@ -7,8 +7,9 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from ..categories import CategoryName, checked_levels
 from ..checks import default_names
-from ..nodes import Apply, Constant, Node, Variable
+from ..nodes import Apply, Constant, Node, Variable, Varying
 from ..operators import OPEN_NAMES, OPERATORS, POWER, PRODUCT, SIGN, SPELLINGS, SUM, Operator
 from .graph import is_whole_exponent
 from .text import IDENTIFIER
@@ -16,9 +17,13 @@ from .text import IDENTIFIER
 MAX_LENGTH, MAX_NODES, MAX_NESTING = 1_000_000, 100_000, 1000
 
 _ESCAPE = r"""\\(?:[\\'"nrt]|x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4})"""
-_NAME = rf"""{IDENTIFIER}|'(?:[^'\\]|{_ESCAPE})*+'|"(?:[^"\\]|{_ESCAPE})*+\""""
+_QUOTED = rf"""'(?:[^'\\]|{_ESCAPE})*+'|"(?:[^"\\]|{_ESCAPE})*+\""""
+_NAME = rf"{IDENTIFIER}|{_QUOTED}"
+_NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+_LEVEL = rf"\s*+({_QUOTED}|-?(?>{_NUMBER}))\s*+:\s*+(-?(?>{_NUMBER}))\s*+,?"
 _TOKEN = (
-    r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
+    rf"(?P<number>{_NUMBER})"
+    rf"|\{{(?P<levels>(?:{_LEVEL})++)\}}\s*+\[\s*+(?P<category>{_NAME})\s*+\]"
     rf"|(?P<name>{_NAME})(?:\s*+(?P<use>[(=]))?"
     r"|\*\*|[<>]=?|\S"
 )
@@ -64,6 +69,10 @@ def _shown(text: str) -> str:
     return repr(text if len(text) <= 40 else text[:40] + "...")
 
 
+def _unquoted(name: str) -> str:
+    return name[1:-1].encode("latin-1", "backslashreplace").decode("unicode_escape") if name[0] in "'\"" else name
+
+
 class _Parser:
     def __init__(self, names: Sequence[str] | None, operators: Iterable[Operator]) -> None:
         self.names = names
@@ -78,6 +87,8 @@ class _Parser:
         self.variables: dict[str, int] = {}
         self.definitions: dict[str, int] = {}
         self.target: str | None = None
+        #: The category of each constant that varies, by its position.
+        self.varying: dict[int, CategoryName] = {}
 
     def read_operand(self, token: re.Match[str]) -> None:
         if token["number"]:
@@ -85,6 +96,8 @@ class _Parser:
                 raise ValueError(f"the number {_shown(token[0])} is too large")
             self.values.append(_Value(self.add(Constant(value)), bare=True))
             self.complete = True
+        elif token["levels"]:
+            self.read_varying(_unquoted(token["category"]), re.findall(_LEVEL, token["levels"]))
         elif token["name"]:
             self.read_name(token["name"], token["use"])
         elif token[0] == "(":
@@ -96,9 +109,23 @@ class _Parser:
         elif token[0] != "+":
             raise ValueError(f"expected a number, a name or '(', not {_shown(token[0])}")
 
+    def read_varying(self, name: str, pairs: list[tuple[str, str]]) -> None:
+        if self.names is not None and name not in self.known:
+            raise ValueError(f"unknown name {_shown(name)}")
+        values = {_unquoted(label) if label[0] in "'\"" else float(label): float(value) for label, value in pairs}
+        levels = checked_levels(sorted(values, key=lambda label: (isinstance(label, str), label)))
+        category = CategoryName(name, [int(one) if isinstance(one, float) and one % 1 == 0 else one for one in levels])
+        others = [*self.varying.values(), *(self.names or ())]
+        if len(values) < len(pairs) or any(
+            isinstance(other, CategoryName) and other == name and other.levels != category.levels for other in others
+        ):
+            raise ValueError(f"each level of {_shown(name)} needs one value")
+        position = self.add(Varying(-1, category.keys, tuple(values[level] for level in levels)))
+        self.varying[position], self.complete = category, True
+        self.values.append(_Value(position))
+
     def read_name(self, name: str, use: str | None) -> None:
-        if quoted := name[0] in "'\"":
-            name = name[1:-1].encode("latin-1", "backslashreplace").decode("unicode_escape")
+        quoted, name = name[0] in "'\"", _unquoted(name)
         if use == "(":
             if name not in self.functions:
                 raise ValueError(f"unknown function {_shown(name)}; choose from {', '.join(OPERATORS)}")
@@ -218,7 +245,12 @@ class _Parser:
         names = self.names
         if names is None:
             numbered = [int(name[1:]) for name in self.variables if re.fullmatch("x(0|[1-9][0-9]{0,4})", name)]
-            names = [*dict.fromkeys([*default_names(max(numbered, default=-1) + 1), *self.variables])]
+            names = [
+                *dict.fromkeys([*default_names(max(numbered, default=-1) + 1), *self.variables, *self.varying.values()])
+            ]
+        for position, category in self.varying.items():
+            names = [category if name == category else name for name in names]
+            self.nodes[position] = self.nodes[position]._replace(column=names.index(category))  # type: ignore[call-arg]
         for column, name in enumerate(names):
             if name in self.variables:
                 self.nodes[self.variables[name]] = Variable(column)

@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 
 from .._program import Program
-from ..nodes import Apply, Constant, Node, Variable
+from ..nodes import Apply, Constant, Node, Variable, Varying
 from ..operators import Operator
 from . import graph
+from .levels import varying
 from .writer import fill, form_in
 
 #: SymPy walks an expression as a tree, and by recursion.
@@ -36,7 +37,7 @@ def expression(nodes: Sequence[Node], names: Sequence[str]) -> Any:
             "the text, Python and C forms have no such limit"
         )
     small = size <= MAX_EVALUATED_SIZE and graph.depth(nodes, flat=("add", "sub", "mul")) <= MAX_EVALUATED_DEPTH
-    if small and _real_somewhere(nodes, len(names)):
+    if small and not varying(nodes) and _real_somewhere(nodes, len(names)):
         with contextlib.suppress(ArithmeticError, LookupError, RecursionError):  # SymPy's rewriting can fail
             built = _build(nodes, names, evaluate=True)
             if all(_LEAST < abs(number) < _MOST for number in built.atoms(sympy.Float)):
@@ -54,6 +55,11 @@ def _build(nodes: Sequence[Node], names: Sequence[str], evaluate: bool) -> Any:
     parts: list[Any] = []
     doubling: set[int] = set()  # the parts that hold a template that writes an operand twice
     for position, node in enumerate(nodes):
+        if isinstance(node, Varying):
+            symbol, pairs = sympy.Symbol(names[node.column]), zip(node.keys, node.values, strict=True)
+            cases = [(_number(Constant(value, True)), sympy.Eq(symbol, _number(Constant(key)))) for key, value in pairs]
+            parts.append(sympy.Piecewise(*cases, (sympy.nan, True), evaluate=False))
+            continue
         if not isinstance(node, Apply):
             parts.append(sympy.Symbol(names[node.column]) if isinstance(node, Variable) else _number(node))
             continue

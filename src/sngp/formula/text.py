@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import groupby
 
-from ..nodes import Apply, Constant, Node
+from ..nodes import Apply, Constant, Node, Varying
 from ..operators import OPEN_NAMES, POWER, PRODUCT, SPELLINGS, SUM, Form, Operator
 from .graph import builtin, is_signed_number, text_breaks
 from .writer import Term, Writer, digits
@@ -99,6 +99,10 @@ class _Text(_Readable):
     def symbol(self, name: str) -> str:
         return repr(name) if name in self._reserved else _quoted(name)
 
+    def varying(self, node: Varying) -> str:
+        values = ", ".join(f"{label!r}: {value}" for label, value in self.by_level(node))
+        return f"{{{values}}}[{self.variable(node.column)}]"
+
     def call(self, name: str, arguments: str) -> str:
         return _quoted(name).replace("$", r"\x24") + f"({arguments})"
 
@@ -135,6 +139,17 @@ def _name(node: Node) -> str | None:
     return builtin(node.operator) if isinstance(node, Apply) else None
 
 
+class _Form(_Text):
+    """Names the constants that vary, and leaves their values to a table."""
+
+    def __init__(self, nodes: Sequence[Node], names: Sequence[str], labels: Mapping[int, str]) -> None:
+        super().__init__(nodes, names)
+        self.labels = {id(nodes[position]): label for position, label in labels.items()}
+
+    def varying(self, node: Varying) -> str:
+        return f"{_quoted(self.labels[id(node)])}[{self.variable(node.column)}]"
+
+
 class _Latex(_Readable):
     language = "latex"
     pi = r"\pi"
@@ -153,12 +168,19 @@ class _Latex(_Readable):
         letter, index = match.groups()
         return (letter if len(letter) == 1 else "\\" + letter) + (index and f"_{{{index}}}")
 
+    def varying(self, node: Varying) -> str:
+        name = self.variable(node.column)
+        cases = r" \\ ".join(f"{value} & {name} = {_typeset(str(label))}" for label, value in self.by_level(node))
+        return rf"\left.\begin{{cases}} {cases} \end{{cases}}\right\}}"
+
     def call(self, name: str, arguments: str) -> str:
         return rf"{_typeset(name)}\left({arguments}\right)"
 
 
-def text(nodes: Sequence[Node], names: Sequence[str]) -> str:
-    definitions, result = _Text(nodes, names).lines(text_breaks(nodes))
+def text(nodes: Sequence[Node], names: Sequence[str], labels: Mapping[int, str] | None = None) -> str:
+    """With `labels` for their positions, the constants that vary are named and not written out."""
+    writer = _Form(nodes, names, labels) if labels else _Text(nodes, names)
+    definitions, result = writer.lines(text_breaks(nodes))
     return "".join(f"{name} = {value}; " for name, value in definitions) + result
 
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Container, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..nodes import Apply, Constant, Node
+from ..nodes import Apply, Constant, Node, Varying
 from ..operators import ATOM, OPERATORS, SIGN, SUM, Form, Operator
 from .graph import builtin, is_signed_number
 
@@ -64,6 +64,14 @@ class Writer:
     def variable(self, column: int) -> str:
         raise NotImplementedError
 
+    def varying(self, node: Varying) -> str:
+        raise NotImplementedError
+
+    def by_level(self, node: Varying) -> list[tuple[Any, str]]:
+        """Each level's label, and its value as text."""
+        values = [self.enclose(self.number(abs(value))._replace(negative=value < 0)) for value in node.values]
+        return list(zip(getattr(self.names[node.column], "levels", ()), values, strict=True))
+
     def temporary(self, number: int) -> str:
         return f"t{number}"
 
@@ -80,6 +88,8 @@ class Writer:
         for position, node in enumerate(self.nodes):
             if isinstance(node, Apply):
                 term = self.apply(node, [terms[operand] for operand in node.operands])
+            elif isinstance(node, Varying):
+                term = Term(self.varying(node))
             elif not isinstance(node, Constant):
                 term = Term(self.variable(node.column))
             elif self.pi and node.value == math.pi and not node.free:

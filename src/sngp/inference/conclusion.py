@@ -21,6 +21,7 @@ from .noise import Noise
 from .outcome import Entry, Holdout, Rival
 from .refinement import Proposer, refine
 from .selection import TEMPERATURE, Selection, select, weights_of
+from .transfer import on_new_levels
 from .uncertainty import Uncertainty, estimate, expected_error
 
 _LEAST_WEIGHT = 0.01  # of a rival that is listed, or mixed into the intervals
@@ -40,6 +41,8 @@ class Checks:
     #: Rows that it is only measured on.
     holdout: Dataset | None = None
     tolerance: float | None = None
+    #: The column of the groups, if those that are held out are whole.
+    whole_groups: int | None = None
 
 
 def conclude(
@@ -74,7 +77,7 @@ def conclude(
         "next_measurement": _next_measurement([one for one, _ in rivals], weights, uncertainty),
         "noise": _noise_found(pick, run, outliers) if data.fits_noise else (),
         "outliers": tuple(outliers),
-        "holdout": checks.holdout and _held_out(pick, checks.holdout),
+        "holdout": checks.holdout and _held_out(pick, checks.holdout, checks.whole_groups),
         "noise_model": likelihood.noise if reweighted else Noise(),
     }
     notes = (*own.get("notes", ()), *_notes(pick, run, outliers, checks.tolerance, proposer.searched))
@@ -113,7 +116,7 @@ def _next_measurement(
     rivals: Sequence[Candidate], weights: Sequence[float], uncertainty: Uncertainty | None
 ) -> tuple[tuple[str, float], ...]:
     """The inputs at which the rivals differ most against the noise: among the rows, or a little past them."""
-    if len(rivals) < 2:
+    if len(rivals) < 2 or any(one.formula.varies for one in rivals):
         return ()
     X, names = rivals[0].likelihood.rows.X, rivals[0].formula.names
     columns = sorted({column for one in rivals for column in graph.columns(one.formula.nodes)})
@@ -136,8 +139,9 @@ def _noise_found(pick: Candidate, run: Run, outliers: Sequence[int]) -> tuple[st
     return (*kinds, *["correlated"] * (run.length > 1), *["outliers"] * bool(outliers))
 
 
-def _held_out(pick: Candidate, rows: Dataset) -> Holdout:
-    fit = measure(pick.formula, ((block, np.ones(len(block.y))) for block in rows.blocks()), rows.loss)
+def _held_out(pick: Candidate, rows: Dataset, groups: int | None) -> Holdout:
+    blocks = ((block, np.ones(len(block.y))) for block in rows.blocks())
+    fit = measure(pick.formula, blocks, rows.loss) if groups is None else on_new_levels(pick.formula, groups, rows)
     error, r2 = (math.nan, math.nan) if rows.loss.named("logistic") else (math.sqrt(fit.squared_error), fit.r2)
     return Holdout(rows.count, fit.loss + rows.perfect_loss, error, r2)
 
@@ -164,7 +168,7 @@ def _notes(pick: Candidate, run: Run, outliers: list[int], tolerance: float | No
 
 def _sole_supports(pick: Candidate) -> list[int]:
     rows = pick.likelihood.rows
-    if pick.is_exact or len(rows.y) < _ROWS_FOR_SUPPORT * len(pick.formula.constants):
+    if pick.is_exact or pick.formula.varies or len(rows.y) < _ROWS_FOR_SUPPORT * len(pick.formula.constants):
         return []
     return sorted(rows.numbers[pick.linearisation.leverage > SOLE_SUPPORT].tolist())
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..checks import column_names, error_bars, row_blocks, training_arrays
+from ..checks import Names, column_names, error_bars, row_blocks, training_arrays
 from . import _losses, losses
 from .losses import Loss
 
@@ -80,6 +80,17 @@ class Dataset:
         part.kept = self.of_kept(np.arange(len(self.y)))[chosen]
         vars(part).pop("perfect_loss", None)
         return part
+
+    def of_columns(self, columns: Sequence[int]) -> Dataset:
+        part = copy.copy(self)
+        part.X, part.names = self.X[:, columns], Names(self.names[column] for column in columns)
+        return part
+
+    def with_target(self, y: np.ndarray) -> Dataset:
+        other = copy.copy(self)
+        other.y = y
+        vars(other).pop("perfect_loss", None)
+        return other
 
     def take(self, rows: slice | np.ndarray) -> Rows:
         """Some of the rows that count."""

@@ -59,7 +59,9 @@ def shortened(formula: Formula, rows: Rows) -> Formula:
     model = ParametricModel(formula)
     versions = np.array([[to_digits(value, digits) for value in formula.constants] for digits in _DIGITS])
     harmless = _harmless(model, versions, rows)
-    if not harmless[0] and model.count > 1:  # one constant that needs many digits need not give them to all
+    if (
+        not harmless[0] and model.count > 1 and not model.scopes
+    ):  # one constant that needs many digits need not give them to all
         alone = np.where(np.eye(model.count, dtype=bool), versions[:, None], formula.constants)
         fine = _harmless(model, alone.reshape(-1, model.count), rows.take(slice(_TRIAL_ROWS))).reshape(len(alone), -1)
         mixed = np.where(fine.any(0), versions[fine.argmax(0), range(model.count)], formula.constants)
@@ -78,6 +80,10 @@ def _harmless(model: ParametricModel, versions: np.ndarray, rows: Rows, allowanc
 def rounded(formula: Formula, known: Uncertainty, digits: int | None) -> Rounded:
     """To so many digits, or by the standard errors. The constants are rounded one by one, the best determined first,
     and each time the others are refitted to make up for it. Their covariance says how, so no rows are needed."""
+    if formula.varies:  # the covariance between levels is not kept, so each is rounded alone
+        pairs = zip(formula.constants, known.standard_errors, strict=True)
+        alone = [round(value, -last_place(error)) if 0 < error < math.inf else value for value, error in pairs]
+        return Rounded(formula.rounded(digits) if digits else formula.with_constants(alone), math.nan)
     values, waiting, chi_square = np.array(formula.constants), list(range(len(formula.constants))), 0.0
     root = np.reshape(known.covariance_root, (len(values), len(values))) * units_of(values)
     while waiting:

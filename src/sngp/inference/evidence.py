@@ -11,10 +11,11 @@ import numpy as np
 
 from .._program import Program
 from ..curves.pricing import range_correction
-from ..formula import Formula, graph
+from ..formula import Formula, graph, levels
 from .likelihood import Fit, Likelihood, exact_errors
 from .model import ParametricModel, units_of
 from .optimiser import RANK_TOLERANCE, triangle_of
+from .pooling import GroupedLinearisation
 from .prior import form_length, regression_length
 from .rounding import ROUNDED_LOSS
 
@@ -68,6 +69,12 @@ class Linearisation:
         self.basis = self.root @ self.jacobian
         share = len(likelihood.subset.rows.y) / likelihood.subset.population
         self.leverage = np.minimum(np.sum(self.basis**2, axis=0) * share, _MOST_LEVERAGE)
+        #: The constants that count against the rows.
+        self.rank = len(self.units)
+
+    def covariance_root(self, deviations: np.ndarray | float) -> np.ndarray:
+        """The sandwich: the rows need not have been weighed by the noise that they turn out to have."""
+        return triangle_of((self.basis * deviations).T) @ self.root
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,8 +108,8 @@ class Candidate:
         return self.mean_loss <= (ROUNDED_LOSS if likelihood.noise.rounding else likelihood.exact_loss)
 
     @cached_property
-    def linearisation(self) -> Linearisation:
-        return Linearisation(self.formula, self.likelihood)
+    def linearisation(self) -> Linearisation | GroupedLinearisation:
+        return (GroupedLinearisation if self.formula.varies else Linearisation)(self.formula, self.likelihood)
 
     @cached_property
     def least_length(self) -> float:
@@ -113,16 +120,20 @@ class Candidate:
     def length(self) -> float:
         if not self.formula.constants:
             return self.least_length
-        general, as_regression = self._form_lengths
-        length = self.likelihood.deviance(self.mean_loss) + general + self._constants_length()
+        (general, as_regression), linear = self._form_lengths, self.linearisation
+        if isinstance(linear, GroupedLinearisation):
+            length, leverage = general + self._grouped_length(linear), linear.shared_leverage
+        else:
+            length = self.likelihood.deviance(self.mean_loss) + general + self._constants_length()
+            leverage = linear.leverage
         if as_regression < math.inf:
             length = min(length, as_regression + self._regression_length())
-        return length + self._penalties + self._leave_one_out_length()
+        return length + self._penalties + self._leave_one_out_length(leverage)
 
     @cached_property
     def _form_lengths(self) -> tuple[float, float]:
         as_regression = regression_length(self.formula) if self.likelihood.data.loss.is_squared else math.inf
-        ranges = range_correction(self.formula.nodes, *self.likelihood.rows[:2], _RANGE)
+        ranges = range_correction(levels.typical(self.formula.nodes), *self.likelihood.rows[:2], _RANGE)
         looseness = min(self._unexplained / _LAWLESS, 1.0) * bool(self.formula.variables)
         return form_length(self.formula, self.costs) * (1 + _LAWLESS_FORM * looseness) + ranges, as_regression
 
@@ -138,12 +149,32 @@ class Candidate:
         return (RELEVANCE * self.formula.size + min(1.0, share) * self.penalty) * self.likelihood.information
 
     @np.errstate(all="ignore")
+    def _grouped_length(self, linear: GroupedLinearisation) -> float:
+        """The residuals and the constants, where some of those vary."""
+        likelihood, rows = self.likelihood, len(linear.residuals)
+        squares, known = float(linear.residuals @ linear.residuals), likelihood.data.loss.dispersion
+        if linear.rank >= rows or not self.mean_loss < math.inf:
+            return math.inf
+        variance = known or max(squares / (rows - linear.rank), likelihood.dispersion or 0, _exact_variance(likelihood))
+
+        def deviance(gain: float) -> float:
+            if known or not squares:
+                return likelihood.deviance(self.mean_loss) + gain / variance
+            return likelihood.deviance(self.mean_loss * (1 + gain / squares))
+
+        precision = likelihood.count / rows / variance
+        means, least = self._each_constant(precision, variance)
+        return linear.length(1 / precision, _RANGE, deviance) + float(np.fmax(least - means, 0).sum())
+
+    @np.errstate(all="ignore")
     def _regression_length(self) -> float:
         """The residuals and the constants, if all standardised slopes come from one prior. Many weak columns then
         cost little together, and an idle one beside strong ones costs as much as those."""
         likelihood, residuals = self.likelihood, self.linearisation.residuals
         X, y, weights, *_ = likelihood.rows
-        table = np.column_stack([X[:, graph.columns(self.formula.nodes)], y])
+        keys = {node.column: node.keys[1:] for node in levels.varying(self.formula.nodes).values()}
+        numeric = [column for column in graph.columns(self.formula.nodes) if column not in keys]
+        table = np.column_stack([X[:, numeric], *(X[:, [column]] == keys[column] for column in keys), y])
         means = np.average(table, axis=0, weights=(weights / weights.max()) ** 2)
         table = (table - means) * weights[:, None]
         directions, sizes, _ = np.linalg.svd(
@@ -167,19 +198,23 @@ class Candidate:
         if variance is None:
             variance = max(np.mean(linear.residuals**2), likelihood.dispersion or 0, _exact_variance(likelihood))
         precision = likelihood.count / len(linear.residuals) / variance
-        lengths = np.logaddexp(0, 2 * np.log(_RANGE * linear.stiffness) + np.log(precision))
-        least = 0 if likelihood.data.loss.dispersion else _SMALL_TERM * np.log(likelihood.variance / variance)
-        return float(np.fmax(lengths, least).sum())
+        return float(np.fmax(*self._each_constant(precision, variance)).sum())
+
+    def _each_constant(self, precision: float, variance: float) -> tuple[np.ndarray, float]:
+        """Their lengths, and the least that one counts for."""
+        likelihood = self.likelihood
+        lengths = np.logaddexp(0, 2 * np.log(_RANGE * self.linearisation.stiffness) + np.log(precision))
+        return lengths, 0 if likelihood.data.loss.dispersion else _SMALL_TERM * np.log(likelihood.variance / variance)
 
     @np.errstate(all="ignore")
-    def _leave_one_out_length(self) -> float:
+    def _leave_one_out_length(self, leverage: np.ndarray) -> float:
         """How much more than usual the deviance grows if each row is predicted from the others. It is large where a
         term rests on a row or two, and such terms tend to explode on new rows."""
         linear, likelihood = self.linearisation, self.likelihood
-        length = _SOLE_SUPPORT_LENGTH * float(np.sum(linear.leverage > SOLE_SUPPORT))
+        length = _SOLE_SUPPORT_LENGTH * float(np.sum(leverage > SOLE_SUPPORT))
         if self.is_exact or not likelihood.data.loss.is_squared:
             return length
-        left_out = linear.residuals * (1 - linear.leverage.mean()) / (1 - linear.leverage)
+        left_out = linear.residuals * (1 - leverage.mean()) / (1 - leverage)
         growth = left_out @ left_out / (linear.residuals @ linear.residuals)
         if not growth > 1:
             return length

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import accumulate, compress
 
 import numpy as np
 
 from .._program import Program
-from ..formula import Formula, graph
+from ..formula import Formula, graph, levels
 from ..formula.derivatives import with_derivatives
 from ..nodes import Variable
 
@@ -16,17 +17,27 @@ from ..nodes import Variable
 class ParametricModel:
     """The parameters are the formula's free constants, in their order. Each may have a name and bounds.
 
-    Constants come as an array whose last axis is the parameters, and whose one before it is their scope: of length 1
-    for constants that all rows share, or one entry a row for those of each row's group. Any axes before those hold
-    several sets of constants, which are evaluated at once.
+    A parameter has one constant that all rows share or, if it has a scope, one for each level of a category.
+
+    Constants come as an array whose last axis is the constants, and whose one before it has length 1, or an entry for
+    each row. Any axes before those hold several sets of constants, which are evaluated at once.
     """
 
     def __init__(self, formula: Formula, names: Sequence[str] = (), bounds: np.ndarray | None = None) -> None:
         self.formula, self.names = formula, tuple(names)
         self.columns = graph.columns(formula.nodes)
-        self._positions = list(graph.free_constants(formula.nodes))
-        self.count = len(self._positions)
+        parameters, varying = graph.parameters(formula.nodes), levels.varying(formula.nodes)
+        self._positions = list(parameters)
+        #: The parameters that vary, by their places.
+        self.scopes = {which: varying[position] for which, position in enumerate(parameters) if position in varying}
+        #: Where each parameter's constants start, and where the last one's end.
+        self.offsets = np.array([0, *accumulate(map(len, parameters.values()))])
+        self.count = int(self.offsets[-1])
         self.bounds = np.outer([-np.inf, np.inf], np.ones(self.count)) if bounds is None else bounds
+        for which in (which for which, scope in self.scopes.items() if scope.anchored):
+            self.bounds[:, self.offsets[which]] = self.scopes[which].values[0]
+        self._keys = {scope.column: np.array(scope.keys) for scope in self.scopes.values()}
+        self._levels: tuple[np.ndarray | None, dict[int, np.ndarray]] = None, {}
         self.low, self.high = self.bounds[0], self.bounds[1]
         # The used columns, and then the constants, are the columns of one table.
         self._nodes = graph.narrowed(formula.nodes, self.columns)
@@ -40,12 +51,27 @@ class ParametricModel:
 
     @cached_property
     def linear(self) -> list[int]:
-        """Parameters in which the formula is linear, all at once."""
+        """Constants in which the formula is linear, all at once."""
         found: list[int] = []
-        for which in range(self.count):
+        for which in range(len(self._positions)):
             if graph.is_linear(self._nodes, {self._positions[i] for i in (*found, which)}):
                 found.append(which)
+        return [place for which in found for place in range(*self.offsets[which : which + 2])]
+
+    def levels(self, X: np.ndarray) -> dict[int, np.ndarray]:
+        """For each category's column, the place of each row's level. The rows must be of known levels."""
+        rows, found = self._levels
+        if rows is not X:  # an optimiser asks again at every step
+            found = {column: np.searchsorted(keys[:-1], X[:, column]) for column, keys in self._keys.items()}
+            self._levels = X, found
         return found
+
+    def places(self, X: np.ndarray) -> np.ndarray:
+        """For each parameter, the place among the constants of the one that each row takes."""
+        places = np.repeat(self.offsets[:-1, None], len(X), axis=1)
+        for which, scope in self.scopes.items():
+            places[which] += self.levels(X)[scope.column]
+        return places
 
     def values(self, X: np.ndarray, constants: np.ndarray) -> np.ndarray:
         return self._run(self._values, X, constants)[0]
@@ -56,8 +82,11 @@ class ParametricModel:
 
     def slopes(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The same by `columns`, at the formula's own constants."""
-        places = [self.formula.nodes.index(Variable(column)) for column in self.columns]
-        return _split(self._run(self._derivatives(places), X, self.constants))
+        numeric = [column not in self._keys for column in self.columns]
+        places = [self.formula.nodes.index(Variable(column)) for column in compress(self.columns, numeric)]
+        slopes = np.zeros((len(numeric), len(X)))
+        values, slopes[numeric] = _split(self._run(self._derivatives(places), X, self.constants))
+        return values, slopes
 
     @cached_property
     def _values(self) -> Program:
@@ -73,11 +102,14 @@ class ParametricModel:
 
     def _run(self, program: Program, X: np.ndarray, constants: np.ndarray) -> np.ndarray:
         shape = (*constants.shape[:-2], len(X))
-        table = np.empty((len(self.columns) + self.count, *shape))
+        table = np.empty((len(self.columns) + len(self._positions), *shape))
         for place, column in enumerate(self.columns):
             table[place] = X[:, column]
-        for place in range(self.count):
-            table[len(self.columns) + place] = constants[..., place]
+        for which, start in enumerate(self.offsets[:-1].tolist()):
+            if which in self.scopes:
+                table[len(self.columns) + which] = constants[..., 0, start + self.levels(X)[self.scopes[which].column]]
+            else:
+                table[len(self.columns) + which] = constants[..., start]
         outputs = program(table.reshape(len(table), np.prod(shape)).T)
         return outputs.reshape(len(outputs), *shape)
 

@@ -5,12 +5,14 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from ..formula import Formula
 from . import _losses
+from .arrow import NORMAL_TOLERANCE, Arrow, Normal, unit_scales
 from .dataset import Rows
 from .model import ParametricModel, units_of
 
@@ -51,7 +53,7 @@ def minimise(
 
     `from_afar` is for random starts. The steps begin short, and the linear constants are solved for after each.
     """
-    problem, constants = _Problem(model, blocks, loss), np.array(starts, float)
+    problem, constants = (_ArrowProblem if model.scopes else _Problem)(model, blocks, loss), np.array(starts, float)
     damping = np.full(len(constants), _FAR_DAMPING if from_afar else _NEAR_DAMPING)
     converged = np.full(len(constants), not model.count)
     losses = problem.losses(constants) if from_afar or not (steps and model.count) else np.full(len(constants), np.inf)
@@ -108,10 +110,9 @@ def triangle_of(matrices: np.ndarray) -> np.ndarray:
     return np.asarray(np.linalg.qr(matrices, "r"))
 
 
-class _Problem(NamedTuple):
-    model: ParametricModel
-    blocks: Blocks
-    loss: _losses.Loss
+class _Problem:
+    def __init__(self, model: ParametricModel, blocks: Blocks, loss: _losses.Loss) -> None:
+        self.model, self.blocks, self.loss = model, blocks, loss
 
     def losses(self, constants: np.ndarray) -> np.ndarray:
         total = np.zeros(len(constants))
@@ -148,3 +149,43 @@ class _Problem(NamedTuple):
             triangle = triangle_of(np.hstack([triangle, part])) if triangle.size else part
             total += losses
         return np.where(np.isfinite(total), total, np.inf), np.nan_to_num(triangle, posinf=0, neginf=0)
+
+
+class _ArrowProblem(_Problem):
+    """The same step where constants depend on a level."""
+
+    @cached_property
+    def arrow(self) -> Arrow:
+        return Arrow(self.model)
+
+    def step(self, constants: np.ndarray, which: list[int], damping: np.ndarray) -> tuple[np.ndarray, ...]:
+        chosen = np.zeros(self.model.count, bool)
+        chosen[which] = True
+        steps = [self._step(own, chosen, one) for own, one in zip(constants, damping.tolist(), strict=True)]
+        return tuple(map(np.array, zip(*steps, strict=True)))
+
+    def _step(self, own: np.ndarray, chosen: np.ndarray, damping: float) -> tuple[np.ndarray, float, float]:
+        model, arrow = self.model, self.arrow
+        total, normal = self._normal(own)
+        if not all(np.isfinite(part).all() for part in (total, *normal)):
+            return own, total if total < math.inf else math.inf, 0.0
+        gradient, diagonal, moves = np.zeros((3, model.count))
+        gradient[arrow.blocks], gradient[arrow.head] = normal.couplings[:, :, -1], normal.head[:-1, -1]
+        diagonal[arrow.blocks], diagonal[arrow.head] = normal.diagonals
+        scales = unit_scales(diagonal) * chosen * (own != np.where(gradient > 0, model.high, model.low))
+        normal = normal.scaled(scales[arrow.blocks], scales[arrow.head])
+        solution = normal.solved(max(damping, NORMAL_TOLERANCE))
+        moves[arrow.blocks], moves[arrow.head] = solution.inner, solution.head
+        promise = (normal.head[-1, -1] - solution.left) * (1 + damping)
+        return np.clip(np.nan_to_num(own + moves * scales), model.low, model.high), total, promise
+
+    def _normal(self, constants: np.ndarray) -> tuple[float, Normal]:
+        total, sums = 0.0, None
+        for X, y, sqrt_weights, *_ in self.blocks():
+            predicted, jacobian = self.model.jacobian(X, constants[None])
+            loss, residuals, weights = self.loss.rows(predicted, y, sqrt_weights)
+            levels, inner, head = self.arrow.split(X, jacobian * weights)
+            part = Normal.of(levels, len(self.arrow.blocks), inner, head, residuals)
+            total, sums = total + loss, part if sums is None else Normal(*map(np.add, sums, part))
+        assert sums is not None
+        return total, sums

@@ -98,6 +98,9 @@ class NamedConstant:
     unit : str or None
         Empty for a pure number; None if no units were given.
     derived : tuple of DerivedFigure
+    category : str or None
+        The column with whose level the constant varies. It is then listed once for each level.
+    level : str or number or None
 
     Examples
     --------
@@ -113,6 +116,8 @@ class NamedConstant:
     standard_error: float | None
     unit: str | None
     derived: tuple[DerivedFigure, ...] = ()
+    category: str | None = None
+    level: str | int | float | None = None
 
 
 @dataclass(frozen=True)
@@ -182,6 +187,7 @@ class Outcome:
     holdout: Holdout | None = None
     noise_model: Noise = Noise()
     task: Task | None = None
+    group: str | None = None
 
     @property
     def formula(self) -> Formula:

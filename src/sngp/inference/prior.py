@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ..curves.forms import NUMERATOR, Match, pattern
 from ..curves.pricing import without_blocks
-from ..formula import Formula
+from ..formula import Formula, graph, levels
 from ..nodes import Apply, Constant, Node, Variable
 
 # These were set on the benchmarks' noisy laws, tables and pure noise, with other seeds than those reported.
@@ -36,6 +36,8 @@ _FUNCTION = 1.6  # that is not algebraic
 _WAVE = 1.5  # on top of that, since a wave can follow any few rows
 _NESTED = 8.0  # a function inside another
 _WAVE_IN_WAVE = 6.0  # on top of that; also for a wave's power beyond the square, and any power of a sum with one
+_MOST_DUMMIES = 50  # of a regression that is weighed as one family
+_SPREAD = 2.0  # how widely a constant varies between levels
 
 _WAVES = frozenset(("sin", "cos", "tan"))
 _SUMS = frozenset(("add", "sub"))
@@ -55,13 +57,15 @@ class _Subtree(NamedTuple):
 
 def form_length(formula: Formula, costs: Mapping[str, float] | None = None) -> float:
     """`costs` are the user's for the operators. What a free constant's value takes is counted with the evidence."""
+    if formula.varies:
+        return form_length(Formula(levels.typical(formula.nodes), formula.names), costs) + _scopes_length(formula)
     (nodes, blocks), subtrees = without_blocks(formula.nodes), list[_Subtree]()
     for node in nodes:
         if isinstance(node, Apply):
             subtrees.append(_applied(node, nodes, [subtrees[i] for i in node.operands], costs or {}))
         elif isinstance(node, Variable):
             subtrees.append(_Subtree(_LEAF, columns=(node.column,)))
-        else:
+        elif isinstance(node, Constant):
             subtrees.append(_Subtree(_LEAF + _number_length(node), coefficients=-node.free))
     length, _, columns, coefficients = subtrees[-1]
     length += sum([_block_length(block, formula.nodes, costs or {}) for block in blocks])
@@ -75,11 +79,22 @@ def form_length(formula: Formula, costs: Mapping[str, float] | None = None) -> f
 
 def regression_length(formula: Formula) -> float:
     """The same for the family of linear regressions on several columns; infinite for a formula that is none."""
-    count = len(formula.variables)
-    if count < 2 or len(formula.constants) != count + 1 or not _is_linear(formula.nodes):
+    count, offsets = len(formula.variables), levels.varying(formula.nodes).values()
+    dummies = sum(len(node.values) - 1 for node in offsets)
+    if dummies > _MOST_DUMMIES:
+        return math.inf
+    fitted = len(formula.constants) - sum(node.anchored for node in offsets)
+    if count < 2 or fitted != count - len(offsets) + 1 + dummies or not _is_linear(formula.nodes):
         return math.inf
     width = len(formula.names)  # few of many columns are a search's choice, as in any other formula
     return _REGRESSION + 2 * math.log(math.comb(width, count)) + 2 * math.log(width / count)
+
+
+def _scopes_length(formula: Formula) -> float:
+    """For each constant that varies: which it is, with which category, and how widely."""
+    varying = levels.varying(formula.nodes).values()
+    choices = len(graph.parameters(formula.nodes)) * len(formula.categories)
+    return len(varying) * _SPREAD + 2 * math.log(math.comb(choices, len(varying)))
 
 
 def _applied(node: Apply, nodes: Sequence[Node], operands: list[_Subtree], costs: Mapping[str, float]) -> _Subtree:
@@ -143,11 +158,11 @@ def _is_among(node: Node, names: frozenset[str]) -> bool:
 
 
 def _is_linear(nodes: Sequence[Node]) -> bool:
-    """Whether the formula is a sum of columns, each times a free constant, and perhaps a number."""
+    """Whether the formula is a sum of columns, each times a free constant, and perhaps numbers, which may vary."""
 
     def is_term(node: Node) -> bool:
         if not isinstance(node, Apply):
-            return isinstance(node, Constant)
+            return not isinstance(node, Variable)
         first, last = nodes[node.operands[0]], nodes[node.operands[-1]]
         if node.operator.name in _SUMS:
             return is_term(first) and is_term(last)

@@ -99,7 +99,7 @@ def at_optimum(formula: Formula, likelihood: Likelihood, deadline: float = math.
     count, data, model = len(formula.constants), likelihood.data, ParametricModel(formula)
     if not count:
         return formula
-    passes = (count + 3) * (1 if data.loss.is_squared else 4)
+    passes = (len(model.offsets) + 2) * (1 if data.loss.is_squared else 4)
     seconds_a_row = SECONDS_FOR_A_NODE_ROW * (formula.size + _NODES_FOR_A_PASS) * passes
     affordable = _SHARE_OF_TIME * (deadline - time.perf_counter()) / seconds_a_row
     rows = int(min(data.count, max(affordable, 0), math.inf if on_all else _ROWS_FOR_A_CONSTANT * count))

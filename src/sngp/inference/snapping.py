@@ -44,6 +44,8 @@ class Site(NamedTuple):
 
 def sites(formula: Formula, likelihood: Likelihood) -> list[Site]:
     """The simple numbers that could be fitted beside the free constants. Of 2·pi, one stands for both."""
+    if formula.varies:  # its proposer has tried them
+        return []
     nodes, found = formula.nodes, []
     uses = Counter(i for node in nodes if isinstance(node, Apply) for i in node.operands)
     for position, node in enumerate(nodes):

@@ -16,7 +16,6 @@ from .evidence import Candidate
 from .losses import robust_deviation
 from .model import ParametricModel, units_of
 from .noise import Scatter, student_fit
-from .optimiser import triangle_of
 from .snapping import SnappedNumber
 
 Matrix = tuple[tuple[float, ...], ...]
@@ -41,7 +40,9 @@ class Alternative:
         """Its values, and their variance from the doubt in its constants."""
         model = self._model
         predicted, jacobian = model.jacobian(X, model.constants)
-        root = np.reshape(self.covariance_root, (model.count, model.count)) * units_of(model.constants)
+        root = np.reshape(self.covariance_root, (len(self.covariance_root), model.count)) * units_of(model.constants)
+        if model.scopes:
+            return predicted, np.sum(np.einsum("rkn,kn->rn", root[:, model.places(X)], jacobian) ** 2, axis=0)
         return predicted, np.sum((root @ jacobian) ** 2, axis=0)
 
     @cached_property
@@ -67,7 +68,7 @@ class Uncertainty(Scatter):
         The independent rows, less the free constants.
     covariance_root : tuple of tuple of float
         R, for which RᵀR is the covariance of ``formula.constants``, each in units of its own value, if the snapped
-        numbers are exact.
+        numbers are exact. Where constants vary by level, that holds among those which any one row uses.
     standard_errors : tuple of float
         One for each of ``formula.constants``; infinite if the rows do not determine it. They allow for the doubt in
         the snapped numbers.
@@ -140,13 +141,12 @@ class Estimate(NamedTuple):
 def estimate(candidate: Candidate, run: Run) -> Estimate | None:
     """None if no rows are left over to judge by."""
     likelihood, linear = candidate.likelihood, candidate.linearisation
-    rows, count, subset = len(linear.residuals), len(linear.units), likelihood.subset
+    rows, count, subset = len(linear.residuals), linear.rank, likelihood.subset
     if rows <= count or likelihood.data.loss.named("logistic"):
         return None
     deviations, scatter = _noise(candidate, math.sqrt(rows / (rows - count)))
     population = subset.population * rows / len(subset.rows.y)
-    # The sandwich: the rows need not have been weighed by the noise that they turn out to have.
-    root = triangle_of((linear.basis * deviations).T) @ linear.root * math.sqrt(run.length * rows / population)
+    root = linear.covariance_root(deviations) * math.sqrt(run.length * rows / population)
     errors = np.where(linear.loose, math.inf, np.linalg.norm(root, axis=0) * np.abs(linear.units))
     freedom = max(population / run.length - count, min(population - count, _FEWEST_DEGREES), 1)
     return Estimate(candidate, scatter, round(freedom), np.nan_to_num(root), errors)
@@ -190,7 +190,7 @@ def expected_error(pick: Candidate, others: Sequence[Alternative], searched: boo
         weights = rows.sample_weight
     errors = rows.y - linear.predicted
     left_out = weights @ (errors / (1 - np.minimum(linear.leverage, _MOST_LEVERAGE))) ** 2 / (weights @ errors**2 or 1)
-    spare = max(likelihood.subset.population - len(linear.units), 1)
+    spare = max(likelihood.subset.population - linear.rank, 1)
     chosen = 1 + searched * 2 * _CONSTANTS_FOR_A_NODE * (pick.formula.size - 1) / spare
     gaps = (np.average((form.moments(rows.X)[0] - linear.predicted) ** 2, weights=weights) for form in others)
     doubt = sum(form.weight * gap for form, gap in zip(others, gaps, strict=True))

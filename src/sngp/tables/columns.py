@@ -36,8 +36,9 @@ def places_of(lists: str | Sequence[str], names: Sequence[str]) -> list[int]:
     return list(dict.fromkeys(place_of(name, names, wanted) for name in wanted))
 
 
-def readable(layout: Layout, column: int, dates: bool = True) -> int:
-    if column in layout.unread and not (dates and layout.unread[column] == DATES):
+def readable(layout: Layout, column: int, dates: bool = True, labels: Collection[int] = ()) -> int:
+    """`labels` are the columns that may hold text."""
+    if column in layout.unread and column not in labels and not (dates and layout.unread[column] == DATES):
         raise ValueError(f"column {quote(layout.names[column])} does not hold numbers ({layout.unread[column]})")
     return column
 
@@ -51,6 +52,8 @@ class Roles(NamedTuple):
     ignored: list[int]
     #: Inputs besides the default ones.
     mentioned: list[int]
+    #: Inputs that were named as categories.
+    marked: list[int]
 
     @classmethod
     def named(
@@ -60,41 +63,51 @@ class Roles(NamedTuple):
         ignore: Sequence[str],
         mentioned: Collection[str],
         *outputs: str | None,
+        marked: Sequence[str] = (),
     ) -> "Roles":
         """`outputs` are the target and its error bars."""
         names = layout.names
         target, sigma = (None if name is None else readable(layout, place_of(name, names), False) for name in outputs)
-        given = None if inputs is None else [readable(layout, j) for j in places_of(inputs, names)]
-        ignored = places_of(ignore, names)
-        used = [j for j in (*(given or ()), target, sigma, *ignored) if j is not None]
+        given = None if inputs is None else places_of(inputs, names)
+        ignored, labels = places_of(ignore, names), places_of(marked, names)
+        given = given and [*dict.fromkeys([*given, *labels])]
+        used = [j for j in (*(given or labels), target, sigma, *ignored) if j is not None]
         if twice := [names[j] for j in sorted(set(used)) if used.count(j) > 1]:
             raise ValueError(f"column {quote(twice[0])} can be only one of input, target, error bars and ignored")
         others = [readable(layout, j) for j, name in enumerate(names) if name in mentioned and j not in used]
-        return cls(given, target, sigma, ignored, others)
+        return cls(given, target, sigma, ignored, others, labels)
 
-    def chosen(self, layout: Layout, values: np.ndarray, report: Report) -> tuple[list[int], list[int]]:
+    def chosen(
+        self, layout: Layout, values: np.ndarray, report: Report, categories: Collection[int] = ()
+    ) -> tuple[list[int], list[int]]:
         """The inputs, and the target with any error bars, judged on `values`. The others go into the report."""
         names, numeric = layout.names, dict(zip(layout.marks, values.T, strict=True))
         reasons = layout.unread | {j: why for j, column in numeric.items() if (why := _no_variable(layout, j, column))}
+        reasons = {j: why for j, why in reasons.items() if j not in categories}
+        for j in self.inputs or ():
+            readable(layout, j, labels=categories)
         given = {*(self.inputs or ()), *self.mentioned, self.target, self.sigma}
         if empty := [names[j] for j in given if j is not None and reasons.get(j) == "empty"]:
             raise ValueError(f"column {quote(empty[0])} is empty")
         taken = {*(self.inputs or ()), self.target, self.sigma, *self.ignored}
         free = [j for j in range(len(names)) if j not in taken]
-        targets = [j for j in free if j in numeric and reasons.get(j) not in ("empty", DATES, _HIDDEN)]
+        targets = [
+            j for j in free if j in numeric and j not in categories and reasons.get(j) not in ("empty", DATES, _HIDDEN)
+        ]
         target = max(targets, key=lambda j: (j not in reasons, j), default=None) if self.target is None else self.target
         free = [j for j in free if j != target]
         inputs = self.inputs or (
-            [j for j in free if j not in reasons or j in self.mentioned]
-            or [j for j in free if reasons[j] == DATES]
+            [j for j in free if (j not in reasons or j in self.mentioned) and j not in categories]
+            or [j for j in free if reasons.get(j) == DATES]
             or [j for j in free if j in targets]
         )
+        inputs = self.inputs or sorted([*inputs, *(j for j in free if j in categories)])
         if target is None or not inputs:
             others = "".join(f"; {quote(names[j])}: {reasons[j]}" for j in sorted(reasons)[:5])
             raise ValueError(f"a fit needs two columns of numbers, an input and the target{others}")
         left_out = [j for j in free if j in reasons and j not in inputs and (layout.labels[j] or reasons[j] != "empty")]
         report.columns = {names[j]: reasons[j] for j in left_out if not self.inputs or reasons[j] == _HIDDEN}
-        if self.target is None and max(left_out, default=0) > target:
+        if self.target is None and max([*left_out, *categories], default=0) > target:
             report.remarks.append(f"The target is {quote(names[target])}, the last column of numbers")
         return inputs, [target] if self.sigma is None else [target, self.sigma]
 

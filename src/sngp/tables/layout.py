@@ -25,6 +25,7 @@ _UNIT = re.compile(
     r"|tesla|farad|percent|dollar|euro|usd|eur|unit|unitless|dimensionless)s?(?: .*)?)"
 )
 _THINNING = 5
+_MOST_DISTINCT, _LONGEST_LABELS = 0.9, 60  # of a category's first cells: their share, and their mean length
 
 
 @dataclass
@@ -43,6 +44,8 @@ class Layout:
     double_spaced: bool = False
     #: The columns that the workbook hides.
     hidden: set[int] = field(default_factory=set)
+    #: The columns of text whose first rows may be those of a category. The others' text need not be kept.
+    words: set[int] = field(default_factory=set)
     #: For a column whose numbers have two readings, the first such cell, once it has been read.
     doubts: dict[int, str] = field(default_factory=dict)
 
@@ -100,6 +103,7 @@ def find_layout(
     numeric = {j: cells for j, cells in enumerate(columns) if j not in unread}
     layout = Layout(header, unread, {}, [row.cells for row in headings], start)
     layout.double_spaced = len(rows) > 2 and all(below.line > row.line + 1 for row, below in pairwise(rows))
+    layout.words = {j for j, why in unread.items() if why != DATES and may_be_category(columns[j])}
     _find_marks(layout, numeric, delimiter, report)
     return layout
 
@@ -189,6 +193,10 @@ def unique(labels: list[str]) -> list[str]:
             name = f"{label or f'x{j}'}_{copy}"
         names[name] = None
     return list(names)
+
+
+def may_be_category(cells: list[str]) -> bool:
+    return len(set(cells)) <= _MOST_DISTINCT * len(cells) and sum(map(len, cells)) <= _LONGEST_LABELS * len(cells)
 
 
 def why_unread(cells: list[str], label: str) -> str | None:

@@ -8,6 +8,8 @@ from itertools import chain
 
 import numpy as np
 
+from .. import categories
+from ..categories import CategoryName
 from ..dates import DateName, DateReader, TimeScale, from_numbers, scale_of, scales
 from . import limits, totals
 from .body import Block
@@ -19,6 +21,8 @@ from .sources import Path, Source, open_source
 
 #: A stream finds totals and codes among so many of its last rows.
 _REMEMBERED_ROWS = 1000
+#: Text that more rows than this share lack is remarks. As a category it would cost those rows.
+_MOST_UNLABELLED = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,6 +110,7 @@ def read_table(
     ignore: Sequence[str] = (),
     include: Collection[str] = (),
     sigma: str | None = None,
+    categorical: Sequence[str] = (),
     sheet: str | None = None,
     encoding: str | None = None,
 ) -> Table:
@@ -121,15 +126,20 @@ def read_table(
         The only columns to take as inputs, and columns to leave out.
     include : collection of str, optional
         Any column with one of these names is an input, even if by default it would be left out.
+    categorical : sequence of str, optional
+        Inputs to take as categories, as text is whose levels repeat. Their names in the result carry the levels.
     sheet, encoding : str, optional
         The sheet of a workbook, and the encoding of a text file.
     """
     with open_source(path, sheet, encoding, {target, *(inputs or ())}) as source:
-        roles = Roles.named(source.layout, inputs, ignore, include, target, sigma)
-        reader = _Reader(source, roles.inputs and [*roles.inputs, *source.layout.marks], roles.ignored)
+        roles = Roles.named(source.layout, inputs, ignore, include, target, sigma, marked=categorical)
+        texts = source.layout.words - source.layout.hidden
+        wanted = roles.inputs and [*roles.inputs, *source.layout.marks]
+        reader = _Reader(source, wanted, roles.ignored, labels={*texts, *roles.marked})
         whole = reader.data(reader.joined())
-    columns, outputs = roles.chosen(source.layout, whole.values, source.report)
-    numbers = reader.numbers(whole, [*columns, *outputs], dict.fromkeys(columns))
+    found = reader.categories(whole, roles.marked)
+    columns, outputs = roles.chosen(source.layout, whole.values, source.report, found)
+    numbers = reader.numbers(whole, [*columns, *outputs], dict.fromkeys(columns), found)
     rows = reader.complete(whole.lines, numbers)
     if not (count := np.count_nonzero(rows)):
         example = "".join(source.report.incomplete.examples[:1])
@@ -140,6 +150,10 @@ def read_table(
     X = whole.values[:count, : len(columns)] if in_place else np.empty((count, len(columns)), order="F")
     for k, j in enumerate(columns):
         X[:, k] = numbers[j] if count == len(rows) else numbers[j][rows]
+        if j in found:  # a level may have lost its rows
+            kept, places = np.unique(np.searchsorted(found[j].keys, X[:, k]), return_inverse=True)
+            reader.names[j] = name = CategoryName(found[j], [found[j].levels[level] for level in kept])
+            X[:, k] = np.array(name.keys)[places]
     return Table([reader.names[j] for j in columns], source.report, X, y, reader.names[outputs[0]], *bars)
 
 
@@ -151,7 +165,7 @@ def read_columns(
     Parameters
     ----------
     names : sequence of str
-        A formula's own names also say which columns hold dates, and how they are counted.
+        A formula's own names also say which columns hold dates, and how they are counted; and which are categories.
     text : bool, default False
         Also give every column as it is written.
     path, sheet, encoding
@@ -159,12 +173,15 @@ def read_columns(
     """
     with open_source(path, sheet, encoding, {*names}) as source:
         layout = source.layout
-        columns = [readable(layout, place_of(name, layout.names, names), bool(scale_of(name))) for name in names]
-        reader = _Reader(source, columns, text=text)
+        columns = [place_of(name, layout.names, names) for name in names]
+        found = {columns[place]: name for place, name in categories.places(names).items()}
+        for j, name in zip(columns, names, strict=True):
+            readable(layout, j, bool(scale_of(name)), found)
+        reader = _Reader(source, columns, text=text, labels=found)
         whole = reader.data(reader.joined())
     whole = whole.take(slice(len(np.trim_zeros(whole.lines > 0, "b"))))
     dated = {j: scale_of(name) for j, name in zip(columns, names, strict=True) if scale_of(name)}
-    numbers = reader.numbers(whole, columns, dated)
+    numbers = reader.numbers(whole, columns, dated, found)
     X = np.array([numbers[j] for j in columns]).reshape(len(columns), len(whole.lines)).T
     shown = {layout.names[j]: cells for j, cells in enumerate(whole.cells.T) if layout.labels[j] or any(cells)}
     return Columns(list(names), source.report, X, shown if text else {})
@@ -216,12 +233,20 @@ class _Reader:
     """The steps from a source's blocks to the numbers of some of its columns."""
 
     def __init__(
-        self, source: Source, wanted: list[int] | None, ignored: Collection[int] = (), text: bool = False
+        self,
+        source: Source,
+        wanted: list[int] | None,
+        ignored: Collection[int] = (),
+        text: bool = False,
+        labels: Collection[int] = (),
     ) -> None:
         self.layout, self.report, self.names = source.layout, source.report, list(source.layout.names)
         columns = range(len(self.names))
         self.watched = set(columns if wanted is None else wanted).difference(ignored)
-        self.kept = [j for j in columns if text or (j in self.watched and self.layout.unread.get(j) == DATES)]
+        self._labels = self.watched.intersection(labels)
+        dated = {j for j in self.watched if self.layout.unread.get(j) == DATES}
+        self.kept = [j for j in columns if text or j in dated or j in self._labels]
+        self.watched -= self._labels
         self.blocks = source.blocks(self.kept, self.watched)
         self._expected = source.rows
         self._dates = {j: DateReader(self.names[j]) for j in self.kept}
@@ -267,11 +292,39 @@ class _Reader:
         self._earlier = values[-_REMEMBERED_ROWS:].copy()
         return block
 
-    def numbers(self, block: Block, used: list[int], dates: Mapping[int, TimeScale | None]) -> dict[int, np.ndarray]:
+    def categories(self, block: Block, marked: Collection[int]) -> dict[int, CategoryName]:
+        """The columns that are marked, and those of text whose levels repeat."""
+        found = {}
+        for j in self._labels:
+            labels = self._labels_in(block, j)[block.lines > 0].tolist()
+            if j in marked or (labels.count("") <= _MOST_UNLABELLED * len(labels) and categories.repeats(labels)):
+                found[j] = CategoryName.of(self.names[j], labels)
+                if not found[j].levels:
+                    raise ValueError(f"column {quote(self.names[j])} is empty")
+        return found
+
+    def _labels_in(self, block: Block, column: int) -> np.ndarray:
+        """A missing one is empty. "none" may well be a treatment."""
+        cells = block.cells[:, self.kept.index(column)].tolist()
+        labels = {cell: cell.strip() for cell in set(cells)}
+        labels |= {cell: "" for cell, label in labels.items() if MISSING.fullmatch(label) and label.lower() != "none"}
+        return np.array([labels[cell] for cell in cells], object)
+
+    def numbers(
+        self,
+        block: Block,
+        used: list[int],
+        dates: Mapping[int, TimeScale | None],
+        found: Mapping[int, CategoryName] | None = None,
+    ) -> dict[int, np.ndarray]:
         """The used columns. Those in `dates` may hold some; given a scale, must."""
         columns = dict(zip(self.layout.marks, block.values.T, strict=True))
         for j in used:
             name, scale = self.layout.names[j], dates.get(j)
+            if found and j in found:
+                columns[j] = found[j].coded(np.where(block.lines > 0, self._labels_in(block, j), ""))
+                self.names[j] = found[j]
+                continue
             if doubt := self.layout.doubts.get(j):
                 raise ValueError(f"{doubt}; save the numbers with a decimal point and without thousands separators")
             if j not in dates:

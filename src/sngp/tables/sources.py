@@ -14,7 +14,7 @@ import numpy as np
 from ..checks import distinct_names
 from . import limits, text
 from .body import Block, Body
-from .layout import DATES, Layout, find_layout, why_unread
+from .layout import DATES, Layout, find_layout, may_be_category, why_unread
 from .report import Report, quote
 
 Path = str | os.PathLike[str]
@@ -28,6 +28,7 @@ _BLOCK_CELLS = 400_000
 _FEWEST_BLOCK_ROWS = 400  # Arrow has a cost for each column of each block
 _CELL_BYTES = 10
 _SPARE_ROOM = 1.05
+_PARQUET_SAMPLE_ROWS = 50
 
 
 class Source(NamedTuple):
@@ -171,10 +172,12 @@ def _parquet(file: IO[bytes], report: Report, stream: bool) -> Source:
     marks = {j: "." for j, field in enumerate(fields) if any(is_kind(field.type) for is_kind in numeric)}
     limits.check(0 if stream else reader.metadata.num_rows * len(marks), limits.CELLS, "numbers")
     unread = {j: "not stored as numbers" for j in range(len(fields)) if j not in marks}
-    for j in unread:
-        head = next(batches([j], LIVE_SAMPLE_ROWS), None) if fields[j].name in texts else None
-        unread[j] = (
-            DATES if types.is_temporal(fields[j].type) else (head and why_unread(written(head[0]), "x")) or unread[j]
-        )
     layout = Layout(labels, unread, marks)
+    for j in unread:
+        is_text = fields[j].name in texts or types.is_dictionary(fields[j].type)
+        head = next(batches([j], _PARQUET_SAMPLE_ROWS), None) if is_text else None
+        cells = written(head[0]) if head else []
+        unread[j] = DATES if types.is_temporal(fields[j].type) else (cells and why_unread(cells, "x")) or unread[j]
+        if cells and unread[j] != DATES and may_be_category(cells):
+            layout.words.add(j)
     return Source(layout, report, blocks, rows=0 if stream else reader.metadata.num_rows)

@@ -25,7 +25,7 @@ from .starts import solutions
 from .template import Template
 
 #: In deviance a row. Users hold a template's fit against least squares, so other weights must gain beyond doubt.
-_LEAST_GAIN = 2.0
+LEAST_GAIN = 2.0
 _SAME_ERROR, _ARITHMETIC = 1.0001, 1e-15
 _SAME_DEVIANCE, _RULED_OUT = 0.05, 9.0
 
@@ -40,7 +40,7 @@ class TemplateProposer(Proposer):
         self.template, self.constraints, self.seed, self.deadline = template, constraints, seed, deadline
         formula, converged = self._best_fit()
         if data.fits_noise:
-            self.likelihood = self.likelihood.with_noise_of([formula], _LEAST_GAIN)
+            self.likelihood = self.likelihood.with_noise_of([formula], LEAST_GAIN)
             if self.likelihood.noise.weighs:
                 formula, converged = self._best_fit()
         self.formulas = [formula]

@@ -50,7 +50,7 @@ class Template:
     def formula(self, constants: Iterable[float]) -> Formula:
         return self.model.formula.with_constants(constants)
 
-    def _place(self, option: str, name: Any) -> int:
+    def place(self, option: str, name: Any) -> int:
         if name not in self.constants:
             raise ValueError(f"{option} names {name!r}; the template's constants are {', '.join(self.constants)}")
         return self.constants.index(name)
@@ -59,7 +59,7 @@ class Template:
         if not isinstance(start, Mapping):
             raise ValueError(f"start must map constants to numbers, such as {{'m': 110}}, not {start!r}")
         for name, value in start.items():
-            low, high = self.model.bounds[:, self._place("start", name)]
+            low, high = self.model.bounds[:, self.place("start", name)]
             if not (isinstance(value, numbers.Real) and math.isfinite(value) and low <= value <= high):
                 raise ValueError(f"the start of {name!r} must be a finite number within its bounds, not {value!r}")
         return {self.constants.index(name): float(value) for name, value in start.items()}
@@ -69,7 +69,7 @@ class Template:
             raise ValueError(f"bounds must map constants to pairs, such as {{'a': (0, None)}}, not {bounds!r}")
         ends = np.tile([-math.inf, math.inf], (len(self.constants), 1))
         for name, pair in bounds.items():
-            row = ends[self._place("bounds", name)]
+            row = ends[self.place("bounds", name)]
             match pair:
                 case (None | numbers.Real() as low, None | numbers.Real() as high):
                     row[:] = row[0] if low is None else low, row[1] if high is None else high

@@ -1,0 +1,1 @@
+"""One form for all groups and categories, with constants that may depend on their levels."""
