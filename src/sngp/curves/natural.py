@@ -150,7 +150,8 @@ def _multiplied_out(term: Term) -> tuple[Term, ...]:
         return (term,)
     inner, exponent = term.factors[0]
     if len(term.factors) == 1 and isinstance(inner, Sum) and exponent == ONE:
-        shares_height = all(abs(part.scale.value) == 1 for part in inner.terms)
+        are_added = all(part.factors and part.scale.value > 0 for part in inner.terms)  # then a tie is chance
+        shares_height = not are_added and all(abs(part.scale.value) == 1 for part in inner.terms)
         if shares_height or not any(count_free(base) for part in inner.terms for base, _ in part.factors):
             return (term,)
         return scaled(inner, term.scale).terms

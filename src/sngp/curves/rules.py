@@ -259,12 +259,10 @@ def jump(site: Site) -> Sum | None:
     place = line.where().value
     if isinstance(base, Variable) and exponent == ONE and not others:
         column = site.X[:, base.column]
-        low, high = (
-            column.max(initial=-math.inf, where=column < place),
-            column.min(initial=math.inf, where=column > place),
-        )
+        is_above = column >= place if line.slope.value > 0 else column > place
+        low, high = column.max(initial=-math.inf, where=~is_above), column.min(initial=math.inf, where=is_above)
         shorter = (float(f"{(low + high) / 2:.{digits}g}") for digits in range(1, _ALL_DIGITS))
-        place = next((one for one in shorter if low < one < high and place not in column), place)
+        place = next((one for one in shorter if low < one < high), place)
     form = "step up" if line.slope.value > 0 else "step down"
     return alone(block(form, line.axis, site.factor.exponent, **{"break": Constant(place, True)}))
 

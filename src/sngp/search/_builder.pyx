@@ -59,7 +59,8 @@ cdef class BlockBuilder:
             if not set_axes(self, &trial):
                 continue
             # Each doubling of the size is half as likely, and so gets as much of the work.
-            size = self.tuning.periodogram_size[0] * (1 if trial.second == NONE else self.tuning.second_axis_size)
+            size = self.tuning.periodogram_size[0] * self.tuning.second_axis_size ** (
+                (trial.second != NONE) + (trial.crossed and trial.second != trial.first))
             frequencies = min(size / (1 - uniform(self.random)), self.tuning.periodogram_size[1]) / rows
             trial.placement = self.scanner.place(&self.blocks[trial.block], frequencies, cycles_told_apart(rows))
             score = log(trial.placement.remainder)

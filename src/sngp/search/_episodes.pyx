@@ -181,6 +181,7 @@ cdef class Worker:
         cdef const Tuning* tuning = self.tuning
         cdef Random* random = self.random
         cdef double parsimony = self.scorer.pick_parsimony
+        cdef double only_blocks = tuning.only_blocks / sqrt(self.step.climber.visible)
         episode.kind = kind
         episode.patience, episode.stalled = <int>tuning.patience[kind], 0
         episode.free_exponent_penalty = 0
@@ -212,7 +213,7 @@ cdef class Worker:
                                       tuning.climb_row_limits[1], <double>MAX_BLOCK)
         options.blocks = 0
         if kind == BUILDING:
-            options.blocks = 1 if chance(random, tuning.only_blocks) else tuning.block_steps
+            options.blocks = 1 if chance(random, only_blocks) else tuning.block_steps
             options.loyalty = within(random, tuning.loyalty)
             options.favourite = self.step.builder.draw()
             episode.batch = self.draw_batch(within(random, tuning.building_rows))

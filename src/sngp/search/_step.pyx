@@ -241,6 +241,9 @@ cdef void drop_terms(LinearisedStep step, Model* model) noexcept nogil:
     cdef double draw = uniform(step.random)
     if step.for_block and not step.options.is_stuck:
         draw /= step.tuning.block_drops
+    if step.for_block and end == child + 1 and chance(step.random, step.tuning.bare_factor):
+        unlink(model, step.hole, child)
+        model.items[child].k = 0
     while child != NONE:
         if model.items[child].kind != ONE and model.items[child].k != 0 and not (
                 in_product and model.items[child].kind == VARIABLE):

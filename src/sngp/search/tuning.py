@@ -51,7 +51,7 @@ class Tuning(NamedTuple):
     building_delay: float = 20_000  # the most building work that a task first forgoes, so that a plain law is quick
     building_parsimony: Range = (0.5, 5)  # a factor on the pick's
     building_rows: Range = (128, 640)  # a narrow peak must have some of them
-    only_blocks: float = 0.8  # a building episode starts from a constant and never climbs: imitations soon crowd in
+    only_blocks: float = 0.8  # over √columns: it starts from a constant and never climbs, as imitations would crowd in
     block_steps: float = 0.7  # in any other, a step adds a block
     loyalty: Range = (0.4, 0.9)  # that block is the episode's favourite: a curve mostly repeats one
 
@@ -127,12 +127,13 @@ class Tuning(NamedTuple):
     # Building blocks. blocks.py has the odds of each.
     block_trials: Range = (2, 8)  # so many compete in a step
     block_drops: float = 0.3  # a factor on `drop_one` and `drop_two`, for as long as the steps gain
+    bare_factor: float = 0.5  # a block multiplies a term as it is, without a number beside it
     stuck_loyalty: float = 0.4  # a factor on `loyalty` once they do not
     slow_wave: float = 7  # radians in a deviation of the axis. A slower wave imitates any bump, and may not compete
     subtree_axis: float = 0.15  # the axis is a part of a model, and no column
     second_axis: float = 0.3  # a wave has two axes, or is a chirp
     periodogram_size: tuple[float, float] = (5e4, 2e7)  # frequencies times rows. Most waves are slow, and soon found
-    second_axis_size: float = 6  # a factor on the least of those
+    second_axis_size: float = 6  # a factor on the least of those, for each further axis
 
     # The climb's mutations.
     mutate_best: float = 0.35  # change the best tree
