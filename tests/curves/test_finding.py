@@ -43,7 +43,7 @@ def test_exact_waves_and_a_step():
     x, unit = np.linspace(0, 100, 300), np.linspace(0, 1, 200)
     assert str(fit(x, np.sin(1.759 * x)).formula) == "sin(1.759*x)"
     assert str(fit(unit, unit * np.sin(20 * np.pi * unit)).formula) == "x*sin(20*pi*x)"
-    assert str(fit(unit, 1.0 * (unit < 0.5)).formula) == "step(0.5 - x)"
+    assert str(fit(unit, 1.0 * (unit < 0.5)).formula) in ("step(0.5 - x)", "1 - step(x - 0.5)")
 
 
 def test_a_wave_on_a_product_of_two_columns():

@@ -8,9 +8,9 @@ from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from ..formula import Formula, graph, levels
-from ..curves.forms import AXIS, NUMERATOR, Match, pattern
+from ..curves.forms import AXIS, NUMERATOR, PLACES, Match, pattern
 from ..curves.pricing import repeats_credit, without_blocks
+from ..formula import Formula, graph, levels
 from ..nodes import Apply, Constant, Node, Variable
 
 # These were set on the benchmarks' noisy laws, tables and pure noise, with other seeds than those reported.
@@ -38,7 +38,7 @@ _NESTED = 8.0  # a function inside another
 _WAVE_IN_WAVE = 6.0  # on top of that; also for a wave's power beyond the square, and any power of a sum with one
 _MOST_DUMMIES = 50  # of a regression that is weighed as one family
 _SPREAD = 2.0  # how widely a constant varies between levels
-_WAVE_OF_POWER = 5.0  # as in cos(x**2), which sweeps through any frequency that the noise has
+_BENT_AXIS = 7.0  # for a wave or a peak along a power, such as cos(x**2)
 
 _WAVES = frozenset(("sin", "cos", "tan"))
 _SUMS = frozenset(("add", "sub"))
@@ -134,7 +134,8 @@ def _block_length(block: Match, nodes: Sequence[Node], costs: Mapping[str, float
     """A whole block costs less than its nodes. Its simple numbers, and the user's costs, count as they do elsewhere."""
     operators = [node.operator for node in pattern(block.form)[0] if isinstance(node, Apply)]
     length = block.form.length + _OPERATOR * sum([costs.get(one.name, one.cost) - one.cost for one in operators])
-    length += _WAVE_OF_POWER * (_is_among(nodes[block.position], _WAVES) and _is_among(nodes[block.parts[AXIS]], _BENT))
+    if _is_among(nodes[block.position], _WAVES) or not PLACES.isdisjoint(block.parts):
+        length += _BENT_AXIS * _is_among(nodes[block.parts[AXIS]], _BENT)
     numbers = [nodes[part] for name, part in block.parts.items() if name not in (NUMERATOR, "origin")]
     simple = [number for number in numbers if isinstance(number, Constant) and not number.free]
     return length + sum([_SIMPLE_COEFFICIENT + _number_length(number) for number in simple])

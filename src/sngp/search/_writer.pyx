@@ -15,6 +15,7 @@ cdef enum:
 
 cdef double MAX_SMALL_NUMBER = 4
 cdef double MAX_EXPONENT = 16  # a higher power is no law, and fits a single row
+cdef double PLAIN_COST = 4  # about that of k·x. A discount goes at most halfway to it: such laws keep their slots
 cdef int DECIMAL = 1000  # a fraction whose denominator divides this reads best as a decimal
 
 # A product in the making. Either part may be NONE.
@@ -44,7 +45,7 @@ cdef class ModelWriter:
         if self.failed or root.size > self.max_size:
             return INFINITY
         cdef double discount = self.grammar.tuning.block_discount / self.grammar.positive.shape[0]
-        return max(root.cost - discount * count_block_constants(model), root.cost / 2)
+        return max(root.cost - discount * count_block_constants(model), min(root.cost, (root.cost + PLAIN_COST) / 2))
 
     cdef tuple nodes(self):
         cdef WrittenNode node
@@ -74,11 +75,12 @@ cdef int count_block_constants(const Model* model) noexcept nogil:
 
 
 cdef int constants_in_block(const Model* model, int term) noexcept nogil:
-    """A block has one column in one place. It is one function, or one over a sum that may hold an exponential."""
+    """A block has one column in one place. It is a power, one function, or one over a sum with an exponential."""
     cdef const Item* items = &model.items[0]
     cdef int i, child = items[term].child, columns = 0, constants = 0
     cdef bint is_ratio = items[term].kind == PRODUCT and items[child].kind == SUM and items[child].k == -1
-    if not (is_ratio or items[term].kind == CALL):
+    cdef bint is_power = items[term].kind == PRODUCT and items[child].kind == VARIABLE
+    if not (is_ratio or is_power or items[term].kind == CALL):
         return 0
     for i in range(child, term + count_items(model, term)):
         if items[i].kind == CALL and not (items[i].index == LOG or (is_ratio and items[i].index == EXP)):

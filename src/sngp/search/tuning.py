@@ -47,7 +47,7 @@ class Tuning(NamedTuple):
     donor_parsimony: Range = (0.5, 10)  # likewise for the model that lends subtrees
     front_jitter: float = 6  # random cost added to each model in these choices, so that neighbours get a turn
     runner_up_margin: float = 16  # the deviance by which a model may trail the best, and be kept as a rival
-    building: float = 0.5  # the share of the work that builds, over the number of columns: curves have few
+    building: float = 0.6  # the share of the work that builds, over the number of columns: curves have few
     building_delay: float = 20_000  # the most building work that a task first forgoes, so that a plain law is quick
     building_parsimony: Range = (0.5, 5)  # a factor on the pick's
     building_rows: Range = (128, 640)  # a narrow peak must have some of them
