@@ -76,6 +76,12 @@ def test_an_exponential_far_from_zero_counts_from_the_rows():
     assert str(found.rounded(3)) == "2.8*exp(0.03*(x - 1950))"
 
 
+def test_a_noisy_wave_in_calendar_years_gets_a_phase():
+    X, formula = np.random.default_rng(0).uniform(1950, 2000, (50, 2)), fitted("2.8*sin(6.2861*x)")
+    assert natural(formula, X, OPERATORS, is_noisy=True).constants == (2.8, 6.2861, 0)
+    assert len(natural(formula, X, OPERATORS).constants) == 2
+
+
 def test_even_rows_give_the_lowest_alias():
     X = np.linspace([3, 0], [9.5, 1], 14)
     found = natural(fitted(f"1.3*sin({8 * np.pi - 2.2}*x + 825106.3)"), X, OPERATORS)

@@ -50,14 +50,14 @@ _CHECKED_ROWS = 64
 _ROUNDING = 1e-13
 
 
-def natural(formula: Formula, X: np.ndarray, operators: Mapping[str, Operator]) -> Formula:
+def natural(formula: Formula, X: np.ndarray, operators: Mapping[str, Operator], is_noisy: bool = False) -> Formula:
     """The same function on the rows X. A formula without a block, or a fitted number in one, stays as it is.
 
-    `operators` are those that may be used. The caller checks that no other is.
+    `operators` are those that may be used. The caller checks that no other is, and refits any new constant.
     """
     if not _may_hold_block(formula.nodes):
         return formula
-    rewriter = _Rewriter(X, operators)
+    rewriter = _Rewriter(X, operators, is_noisy)
     try:
         whole = rewriter.sum(read(formula.nodes))
         if not rewriter.changed:
@@ -96,8 +96,8 @@ def _may_hold_block(nodes: tuple[Node, ...]) -> bool:
 
 
 class _Rewriter:
-    def __init__(self, X: np.ndarray, operators: Mapping[str, Operator]) -> None:
-        self.X, self.operators, self.changed = X, operators, False
+    def __init__(self, X: np.ndarray, operators: Mapping[str, Operator], is_noisy: bool) -> None:
+        self.X, self.operators, self.is_noisy, self.changed = X, operators, is_noisy, False
 
     def sum(self, whole: Sum, absorbs: bool = False) -> Sum:
         """`absorbs` says that a number which is added to the sum would make no new constant."""
@@ -114,7 +114,7 @@ class _Rewriter:
                 continue
             place = term.factors.index(factor)
             before, after = Term(term.scale, term.factors[:place]), Term(ONE, term.factors[place + 1 :])
-            site = Site(factor, product(before, after), absorbs, self.X, self.operators)
+            site = Site(factor, product(before, after), absorbs, self.X, self.operators, self.is_noisy)
             parts = next(filter(None, (rule(site) for rule in _RULES)), None)
             if parts is None:
                 parts = Sum((self.inside(factor, term.scale.free),))

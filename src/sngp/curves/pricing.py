@@ -80,7 +80,9 @@ def range_correction(nodes: Sequence[Node], X: np.ndarray, y: np.ndarray, breadt
             place, axis = nodes[parts[name]], nodes[parts[AXIS]]
             if isinstance(place, Constant) and place.free and isinstance(axis, Variable):
                 low, high = X[:, axis.column].min(), X[:, axis.column].max()
-                if low < place.value < high:
+                if _width(nodes, parts) < (high - low) / len(y):  # in effect a jump
+                    length += 2 * math.log(len(y))
+                elif low < place.value < high:
                     length -= 2 * math.log(max(math.sqrt(math.tau) * breadth * abs(place.value) / (high - low), 1))
     for node in nodes:  # no derivative shows what the place of a jump takes: it is one of the gaps between the rows
         if isinstance(node, Apply) and node.operator.name in _JUMPS and _is_sum(nodes[node.operands[0]]):
@@ -90,6 +92,14 @@ def range_correction(nodes: Sequence[Node], X: np.ndarray, y: np.ndarray, breadt
             shares = abs(Program(nodes, terms)(X)).max(axis=1) / y.std()
             length += np.clip(np.nan_to_num(-2 * np.log(shares)), 0, _MOST_FOR_TERM).sum()
     return float(length)
+
+
+def _width(nodes: Sequence[Node], parts: dict[str, int]) -> float:
+    """Of a block that has a width or a rate."""
+    for name, power in (("width", 1), ("rate", -1)):
+        if name in parts and isinstance(number := nodes[parts[name]], Constant) and number.value:
+            return abs(number.value) ** power
+    return math.inf
 
 
 def _terms(nodes: Sequence[Node]) -> list[int]:

@@ -52,6 +52,7 @@ class Site(NamedTuple):
     absorbs: bool
     X: np.ndarray
     operators: Mapping[str, Operator]
+    is_noisy: bool
 
     def argument(self, *names: str) -> Sum | None:
         """That of a call of one of these functions."""

@@ -14,6 +14,7 @@ WAVES = ("sin", "cos")
 _QUARTER = math.pi / 2
 _ROUNDING = 1e-11  # of a phase, in radians
 _EVEN = 1e-9  # of the spacing: how far a row may lie from its place on the grid
+_FAR = 4  # times the rows' range
 _FEWEST_ON_GRID = 4
 
 
@@ -46,15 +47,18 @@ def wave(site: Site) -> Sum | None:
     moving = [term for term in terms if term.factors]
     phase = next((term.scale for term in terms if not term.factors), Constant(0.0))
     angle, is_free = phase.value + _QUARTER * (base.name == "cos"), phase.free  # of a sine
+    needs_phase = False
     match moving:
         case [Term(Constant(frequency, True), (Factor(Variable(column), Constant(1, False)),) as factors)]:
             lowest, shift = lowest_alias(frequency, site.X[:, column])
             moving, angle = [Term(Constant(lowest, True), factors)], angle + shift
-            is_free |= bool(phase.value or shift)
+            # Far from zero, as in calendar years, a frequency that is slightly off would stand in for the phase.
+            needs_phase = site.is_noisy and abs(site.X[:, column]).min() > _FAR * np.ptp(site.X[:, column])
+            is_free |= bool(phase.value or shift or needs_phase)
         case []:
             return None
     quarters = round(angle / _QUARTER)
-    is_plain = abs(angle - quarters * _QUARTER) < _ROUNDING
+    is_plain = not needs_phase and abs(angle - quarters * _QUARTER) < _ROUNDING
     if not (is_free or (is_plain and (phase.value or count_free(argument)))):
         return None
     if moving[0].scale.value < 0:

@@ -38,6 +38,7 @@ _NESTED = 8.0  # a function inside another
 _WAVE_IN_WAVE = 6.0  # on top of that; also for a wave's power beyond the square, and any power of a sum with one
 _MOST_DUMMIES = 50  # of a regression that is weighed as one family
 _SPREAD = 2.0  # how widely a constant varies between levels
+_FITTED_WAVE = 4.0  # under a square or a root, if its frequency is fitted: it imitates a row of peaks
 _BENT_AXIS = 7.0  # for a wave or a peak along a power, such as cos(x**2)
 
 _WAVES = frozenset(("sin", "cos", "tan"))
@@ -124,6 +125,7 @@ def _applied(node: Apply, nodes: Sequence[Node], operands: list[_Subtree], costs
             length += _VARIABLE_EXPONENT if operands[-1].columns and name != "cube" else _OTHER_POWER
     elif name in ("square", "sqrt"):
         length *= _SQUARE
+        length += _FITTED_WAVE * (_is_among(first, _WAVES) and coefficients <= 0)
     elif name == "neg" or (name in ("mul", "div") and isinstance(first if name == "mul" else last, Constant)):
         length = max(length - _OPERATOR, 0) + _LEAF * (name == "neg")
     columns = tuple(column for operand in operands for column in operand.columns)

@@ -106,7 +106,8 @@ class SearchProposer(Proposer):
 
     def _proposal(self, model: bytes, penalty: float) -> Proposal:
         formula = self.search.formula(model)
-        plain = natural(formula, self.likelihood.rows.X, {one.name: one for one in self.rules.operators})
+        operators = {one.name: one for one in self.rules.operators}
+        plain = natural(formula, self.likelihood.rows.X, operators, is_noisy=self.stop_reason != "exact")
         if plain is not formula and self.admitted(plain) is not None:
             return Proposal(plain, penalty, self._is_final and len(plain.constants) == len(formula.constants))
         return Proposal(formula, penalty, self._is_final)
