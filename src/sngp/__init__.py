@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from ._kernels import instruction_set, instruction_sets, use_instruction_set
     from .constraints.shapes import Shape
     from .dates import TimeScale
+    from .dynamics.fitting import fit_dynamics
+    from .dynamics.result import Dynamics, RivalSystem
     from .estimators import SNGPClassifier, SNGPRegressor, SNGPTransformer
     from .fitting import fit
     from .formula import Formula
@@ -26,6 +28,9 @@ __version__ = "0.1.0"
 
 # Each name is imported when it is first used, so that a program pays only for what it needs.
 _HOMES = {
+    "Dynamics": "dynamics.result",
+    "RivalSystem": "dynamics.result",
+    "fit_dynamics": "dynamics.fitting",
     "Entry": "inference.outcome",
     "Formula": "formula",
     "GP": "paper",
@@ -57,6 +62,7 @@ _HOMES = {
 __all__ = [
     "GP",
     "SNGP",
+    "Dynamics",
     "Entry",
     "Formula",
     "Graph",
@@ -68,6 +74,7 @@ __all__ = [
     "Progress",
     "Result",
     "Rival",
+    "RivalSystem",
     "SNGPClassifier",
     "SNGPRegressor",
     "SNGPTransformer",
@@ -76,6 +83,7 @@ __all__ = [
     "Tracker",
     "Uncertainty",
     "fit",
+    "fit_dynamics",
     "instruction_set",
     "instruction_sets",
     "load",

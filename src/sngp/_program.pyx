@@ -18,13 +18,6 @@ cdef enum:
     BLOCK = 256  # rows: the slots of a usual formula stay in the first-level cache
     STRETCH = 1 << 24  # node-rows between two looks at signals
 
-cdef enum:  # the columns of `steps`; LOAD reads the column A, and LOOK_UP too, for the table that starts at B
-    OP, OUT, A, B
-
-cdef enum:  # steps that are no operator
-    LOAD = -1
-    LOOK_UP = -2
-
 cdef object empty = np.empty
 
 
@@ -55,14 +48,6 @@ cdef class Program:
 
     It gives the root's values or, with `outputs`, a row of values for each of the nodes at those positions.
     """
-
-    cdef OperatorSet operators
-    cdef int[:, ::1] steps
-    cdef double[::1] constants  # they own the first slots
-    cdef double[::1] tables  # of the constants that vary, one after the other
-    cdef int[::1] outputs  # their slots
-    cdef int slots, columns
-    cdef bint root_only
 
     def __cinit__(self, nodes, outputs=None):
         nodes = tuple(nodes)

@@ -16,8 +16,14 @@ def _tracker(payload: Any) -> Any:
     return Tracker.from_dict(payload)
 
 
+def _dynamics(payload: Any) -> Any:
+    from .dynamics.result import Dynamics
+
+    return Dynamics.from_dict(payload)
+
+
 def load(path: str | os.PathLike[str]) -> Any:
-    """The formula, result or tracker that `save` or a checkpoint wrote. Nothing in the file is executed.
+    """The formula, result, tracker or system that `save` or a checkpoint wrote. Nothing in the file is executed.
 
     Parameters
     ----------
@@ -31,4 +37,5 @@ def load(path: str | os.PathLike[str]) -> Any:
     ...     sngp.load(f"{folder}/law.json")
     <Formula 2*x>
     """
-    return storage.load(path, {"formula": Formula.from_dict, "result": Result.from_dict, "tracker": _tracker})
+    loaders = {"formula": Formula.from_dict, "result": Result.from_dict, "tracker": _tracker, "dynamics": _dynamics}
+    return storage.load(path, loaders)

@@ -12,6 +12,7 @@ import pytest
         "architecture",
         "search",
         "curves",
+        "dynamics",
         "noise",
         "estimators",
         "formulas",

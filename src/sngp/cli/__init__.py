@@ -13,13 +13,14 @@ from typing import Any
 import typer
 
 from .. import __version__
+from .dynamics import dynamics
 from .fit import fit
 from .models import export, predict
 from .study import study
 from .track import track
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
-for command in (fit, predict, export, track, study):
+for command in (fit, dynamics, predict, export, track, study):
     app.command()(command)
 
 
@@ -55,7 +56,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _with_flag(message: str, group: Any) -> str:
     """In an error about an option, such as "max_size must be ...", the flag takes the place of the name."""
-    options = (option for command in group.commands.values() for option in command.params)
+    options = (option for command in reversed(group.commands.values()) for option in command.params)
     flags = {option.name: option.opts[0] for option in options}
     return re.sub(r"^\w+(?= (must|is|has|names) )", lambda name: flags.get(name[0], name[0]), message)
 

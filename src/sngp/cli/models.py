@@ -47,7 +47,9 @@ def predict(
     from ..tables import read_columns
     from ..tables.layout import unique
 
-    saved, formula = _load(model, index)
+    if _is_system(saved := _saved(model)):
+        raise ValueError(f"{model} holds equations of motion; run them in Python, with sngp.load(...).simulate")
+    formula = _formula(saved, model, index)
     if level is not None and not (isinstance(saved, Result) and formula is saved.formula):
         raise ValueError("--interval is known only for the pick of a saved result")
     data = read_columns(table, formula.variables, text=append, sheet=sheet, encoding=encoding)
@@ -106,7 +108,12 @@ def export(
     from .. import categories
     from ..formula.code import references
 
-    saved, formula = _load(model, index)
+    if _is_system(saved := _saved(model)):
+        if index is not None or cells or digits is not None:
+            raise ValueError("a system of equations is exported whole; it takes no --index, --cell or --digits")
+        print(saved.export(to).rstrip("\n"))
+        return
+    formula = _formula(saved, model, index)
     if digits is not None:
         formula = _rounded(saved, formula, digits)
     places = dict(options.pairs("--cell", "COLUMN=CELL", cells))
@@ -141,14 +148,22 @@ def _rounded(saved: Any, formula: "Formula", digits: str) -> "Formula":
     return formula.rounded(count)
 
 
-def _load(path: Path, index: int | None) -> tuple[Any, "Formula"]:
-    """What the file holds, and the formula to use."""
+def _saved(path: Path) -> Any:
     from ..loading import load
+
+    return load(path)
+
+
+def _is_system(saved: Any) -> bool:
+    return hasattr(saved, "simulate")
+
+
+def _formula(saved: Any, path: Path, index: int | None) -> "Formula":
+    """The one to use, of what the file holds."""
     from ..result import Result
 
-    saved = load(path)
     if isinstance(saved, Result):
-        return saved, saved.formula_at(index)
+        return saved.formula_at(index)
     if index is not None:
         raise ValueError(f"--index needs a result with a front, but {path} holds one formula")
-    return saved, getattr(saved, "formula", saved)
+    return getattr(saved, "formula", saved)

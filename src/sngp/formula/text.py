@@ -154,6 +154,10 @@ class _Latex(_Readable):
     language = "latex"
     pi = r"\pi"
     parentheses = r"\left(", r"\right)"
+    symbols: Sequence[str] = ()
+
+    def variable(self, column: int) -> str:
+        return self.symbols[column] if self.symbols else super().variable(column)
 
     def number(self, magnitude: float) -> Term:
         mantissa, _, exponent = digits(magnitude).partition("e")
@@ -184,8 +188,11 @@ def text(nodes: Sequence[Node], names: Sequence[str], labels: Mapping[int, str] 
     return "".join(f"{name} = {value}; " for name, value in definitions) + result
 
 
-def latex(nodes: Sequence[Node], names: Sequence[str]) -> str:
-    definitions, result = _Latex(nodes, names).lines(text_breaks(nodes))
+def latex(nodes: Sequence[Node], names: Sequence[str], symbols: Sequence[str] = ()) -> str:
+    """`symbols` are LaTeX for each column, in place of its name."""
+    writer = _Latex(nodes, names)
+    writer.symbols = symbols
+    definitions, result = writer.lines(text_breaks(nodes))
     if not definitions:
         return result
     rows = [rf"& {name} = {value} \\" for name, value in definitions]

@@ -203,7 +203,7 @@ class Candidate:
     def _each_constant(self, precision: float, variance: float) -> tuple[np.ndarray, float]:
         """Their lengths, and the least that one counts for."""
         likelihood = self.likelihood
-        lengths = np.logaddexp(0, 2 * np.log(_RANGE * self.linearisation.stiffness) + np.log(precision))
+        lengths = constant_lengths(self.linearisation.stiffness, precision)
         return lengths, 0 if likelihood.data.loss.dispersion else _SMALL_TERM * np.log(likelihood.variance / variance)
 
     @np.errstate(all="ignore")
@@ -219,6 +219,12 @@ class Candidate:
         if not growth > 1:
             return length
         return length + likelihood.deviance(self.mean_loss * growth) - likelihood.deviance(self.mean_loss)
+
+
+@np.errstate(divide="ignore")
+def constant_lengths(stiffness: np.ndarray, precision: np.ndarray | float) -> np.ndarray:
+    """For each singular value of a Jacobian in units of the constants. `precision` is 1 over the variance."""
+    return np.asarray(np.logaddexp(0, 2 * np.log(_RANGE * stiffness) + np.log(precision)))
 
 
 def _exact_variance(likelihood: Likelihood) -> float:

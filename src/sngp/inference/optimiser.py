@@ -48,13 +48,15 @@ def minimise(
     tolerance: float = 1e-13,
     deadline: float = math.inf,
     from_afar: bool = False,
+    first_damping: float = _NEAR_DAMPING,
 ) -> Optima:
     """Descend from each row of `starts`, until a step promises less than `tolerance` of the loss.
 
     `from_afar` is for random starts. The steps begin short, and the linear constants are solved for after each.
+    Other starts take `first_damping`.
     """
     problem, constants = (_ArrowProblem if model.scopes else _Problem)(model, blocks, loss), np.array(starts, float)
-    damping = np.full(len(constants), _FAR_DAMPING if from_afar else _NEAR_DAMPING)
+    damping = np.full(len(constants), _FAR_DAMPING if from_afar else first_damping)
     converged = np.full(len(constants), not model.count)
     losses = problem.losses(constants) if from_afar or not (steps and model.count) else np.full(len(constants), np.inf)
     for step in range(-from_afar, steps):

@@ -1,0 +1,240 @@
+"""Equations as sums of terms, and the pool from which each equation may draw them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+from ..curves.terms import (
+    MINUS_ONE,
+    ONE,
+    ZERO,
+    Call,
+    Factor,
+    Sum,
+    Term,
+    alone,
+    count_free,
+    polynomial,
+    product,
+    read,
+    total,
+    written,
+)
+from ..formula import Formula
+from ..inference.prior import form_length
+from ..nodes import Apply, Constant, Node, Variable
+from ..operators import OPERATORS
+from ..search.rules import Rules
+from .layout import Layout
+
+_MOST_MONOMIALS, _HIGHEST_DEGREE = 60, 3
+_SATURATING_COLUMNS, _HALF_WAYS = 4, np.array([0.04, 0.1, 0.25, 0.6])  # the second are shares of the largest value
+_FUNCTIONS = ("sin", "cos", "sign", "sqrt")
+#: A term that another equation has too takes this share of its length: what leaves one state often enters another.
+_SHARED = 0.4
+#: Rates are mostly polynomials, by mass action or as a series. So a monomial is priced by its degree and by the choice
+#: among those of that degree, and not by its nodes: x*y is as likely as x**2.
+_MONOMIAL, _FURTHER_DEGREE = (4.0, 3.5, 4.5, 7.0), 3.0
+_SATURATION = 5.0  # for the divisor of a monomial that saturates
+_UNUSUAL = 2.5  # for any other term, on top of its length under the prior over forms
+_FOREIGN = 2.0  # for a product without the state whose rate it is
+
+
+def form_of(part: object) -> Hashable:
+    """A term, or a part of one, without the values of its free constants."""
+    if isinstance(part, Constant):
+        return None if part.free else part
+    return tuple(map(form_of, part)) if isinstance(part, tuple) and not isinstance(part, Variable) else part
+
+
+Factors = tuple[Factor, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Equation:
+    formula: Formula
+    #: The user's name for each free constant; none if it was found. Equations share the constants of one name.
+    labels: tuple[str | None, ...] = ()
+    #: Of one that is partly known: the user's part and the one that was found, whose sum it is.
+    parts: tuple[Equation, Equation] | None = None
+
+    @property
+    def found(self) -> Equation:
+        return self.parts[1] if self.parts else self
+
+    @cached_property
+    def terms(self) -> tuple[Term, ...]:
+        """Of what was found."""
+        return tuple(Term(scale, _ordered(factors)) for scale, factors in read(self.found.formula.nodes).terms)
+
+    @cached_property
+    def form(self) -> Hashable:
+        """What equations that differ only in their constants have in common."""
+        return frozenset(map(form_of, self.terms))
+
+    def with_constants(self, values: Sequence[float] | np.ndarray) -> Equation:
+        if not self.parts:
+            return Equation(self.formula.with_constants(values), self.labels)
+        known, found = self.parts
+        return known.with_constants(values[: len(known.labels)]).plus(found.with_constants(values[len(known.labels) :]))
+
+    def plus(self, found: Equation) -> Equation:
+        """The user's part, with this beside it."""
+        nodes = list(self.formula.nodes)
+        if found.formula.nodes != (ZERO,):
+            nodes += appended(found.formula.nodes, len(nodes))
+            nodes.append(Apply(OPERATORS["add"], (len(self.formula.nodes) - 1, len(nodes) - 1)))
+        labels = (*self.labels, *[None] * len(found.formula.constants))
+        return Equation(Formula(nodes, self.formula.names), labels, (self, found))
+
+
+def appended(nodes: Iterable[Node], offset: int) -> list[Node]:
+    """The nodes, to stand after so many others."""
+    return [
+        Apply(node.operator, tuple([offset + operand for operand in node.operands]))
+        if isinstance(node, Apply)
+        else node
+        for node in nodes
+    ]
+
+
+def _ordered(factors: Factors) -> Factors:
+    """Columns come first, in their order."""
+    return tuple(sorted(factors, key=lambda one: one.base.column if isinstance(one.base, Variable) else math.inf))
+
+
+def _degree(factors: Factors) -> int | None:
+    """None for a term that is no monomial."""
+    if all(isinstance(base, Variable) and not free and power > 0 == power % 1 for base, (power, free) in factors):
+        return int(sum(exponent.value for _, exponent in factors))
+    return None
+
+
+def _saturates(factor: Factor) -> bool:
+    """Whether it divides by a positive number plus a column or its square."""
+    if not (isinstance(factor.base, Sum) and factor.exponent == MINUS_ONE and len(factor.base.terms) == 2):
+        return False
+    number, power = sorted(factor.base.terms, key=lambda term: len(term.factors))
+    is_power = len(power.factors) == 1 and _degree(power.factors) in (1, 2)
+    return is_power and not number.factors and number.scale.value * power.scale.value > 0
+
+
+class Grammar:
+    """Writes equations within the user's rules, and knows their lengths."""
+
+    def __init__(self, layout: Layout, rules: Rules) -> None:
+        self.names, self.rules = layout.names, rules
+        self._is_first_order = layout.order == 1 and not layout.discrete
+        self.operators = {operator.name: operator for operator in rules.operators}
+        self.costs = {operator.name: operator.cost for operator in rules.operators}
+        self._lengths: dict[Hashable, float] = {}
+        self._base = form_length(self.formula([Term(Constant(1.0, True), (Factor(Variable(0)),))]), self.costs)
+
+    def formula(self, terms: Iterable[Term]) -> Formula:
+        return Formula(written(Sum(tuple(terms) or (Term(Constant(0.0)),)), self.operators), self.names)
+
+    def equation(self, terms: Iterable[Term]) -> Equation | None:
+        """None if the rules do not allow it."""
+        try:
+            formula = self.formula(terms)
+        except (ArithmeticError, ValueError):  # a number has left the range of a float
+            return None
+        return None if self.rules.structure.objection(formula.nodes) else Equation(formula)
+
+    def term_length(self, factors: Factors, state: int | None = None) -> float:
+        """What a term with a free coefficient adds to the length of the form of a state's equation."""
+        if (degree := _degree(factors)) is not None:
+            length = _MONOMIAL[min(degree, _HIGHEST_DEGREE)] + _FURTHER_DEGREE * max(degree - _HIGHEST_DEGREE, 0)
+            length += 2 * math.log(math.comb(len(self.names) + degree - 1, degree))
+            is_foreign = degree > 1 and state is not None and all(base != Variable(state) for base, _ in factors)
+            return length + _FOREIGN * is_foreign * self._is_first_order
+        top = tuple(factor for factor in factors if not _saturates(factor))
+        if len(top) == len(factors) - 1 and _degree(top) is not None:
+            return self.term_length(top) + _SATURATION + 2 * math.log(len(self.names))
+        return self._written_length(factors) + _UNUSUAL
+
+    def discount(self, factors: Factors) -> float:
+        """For a term that stands in another equation too. A column or a constant alone is short as it is."""
+        return (1 - _SHARED) * self.term_length(factors) * (_degree(factors) not in (0, 1))
+
+    def equation_length(self, equation: Equation, state: int) -> float:
+        change = sum(self.term_length(factors, state) - self._written_length(factors) for _, factors in equation.terms)
+        return form_length(equation.found.formula, self.costs) + change
+
+    def length(self, equations: Mapping[int, Equation]) -> float:
+        """Of the forms of these states' equations."""
+        length, seen = 0.0, set[Hashable]()
+        for state, equation in equations.items():
+            own = {form_of(term.factors): term.factors for term in equation.terms}
+            length += self.equation_length(equation, state)
+            length -= sum(self.discount(factors) for key, factors in own.items() if key in seen)
+            seen.update(own)
+        return length
+
+    def _written_length(self, factors: Factors) -> float:
+        """By the prior over forms, as a second term."""
+        if (key := form_of(factors)) not in self._lengths:
+            terms = [Term(Constant(1.0, True), (Factor(Variable(0)),)), Term(Constant(1.0, True), factors)]
+            self._lengths[key] = form_length(self.formula(terms), self.costs) - self._base
+        return self._lengths[key]
+
+    def usual_terms(self) -> Iterator[Factors]:
+        """Those that anybody would try: monomials, common functions of a column, and quadratic drag."""
+        columns = [Term(ONE, (Factor(Variable(column)),)) for column in range(len(self.names))]
+        found: list[Factors] = [()]
+        for degree in range(1, _HIGHEST_DEGREE + 1):
+            if degree == 1 or math.comb(len(columns) + degree - 1, degree) <= _MOST_MONOMIALS:
+                found += [product(*chosen).factors for chosen in combinations_with_replacement(columns, degree)]
+            else:
+                found += [product(*[column] * degree).factors for column in columns]
+        for column in columns:
+            argument = (alone(*column.factors),)
+            for name in filter(self.operators.__contains__, _FUNCTIONS):
+                found.append(
+                    (Factor(column.factors[0].base, Constant(0.5)) if name == "sqrt" else Factor(Call(name, argument)),)
+                )
+            if "abs" in self.operators:
+                found.append((*column.factors, Factor(Call("abs", argument))))
+        return (factors for factors in found if self.equation([Term(Constant(1.0, True), factors)]))
+
+    def saturating_terms(self, points: np.ndarray) -> Iterator[Factors]:
+        """Those of Michaelis and Menten, Holling and Hill, for a few half-way points within the columns' ranges."""
+        columns = [Term(ONE, (Factor(Variable(column)),)) for column in range(len(self.names))]
+        if "div" not in self.operators or len(columns) > _SATURATING_COLUMNS:
+            return
+        for column, values in zip(columns, points.T, strict=True):
+            for power in (1, 2) if values.min() > 0 else (2,):
+                saturating = product(*[column] * power)
+                tops = [Term(ONE), column, saturating]
+                tops += [product(top, other) for top in tops[1:] for other in columns if other is not column]
+                for half in (np.abs(values).max() * _HALF_WAYS).tolist():
+                    divisor = Factor(Sum((Term(Constant(half**power, True)), saturating)), MINUS_ONE)
+                    yield from ((*top.factors, divisor) for top in dict.fromkeys(tops))
+
+
+def loosened(terms: Iterable[Term]) -> list[Term]:
+    """With free coefficients, and multiplied out where that takes no more constants."""
+    found = []
+    for term in terms:
+        if not _absorbs_scale(term.factors):
+            term = Term(Constant(term.scale.value, True), term.factors)
+        parts = polynomial(Sum((term,)))
+        if len(parts) + sum(map(count_free, parts)) > count_free(term):
+            found.append(term)
+        else:
+            found += [
+                product(Term(Constant(float(value), True)), *(Term(ONE, (one,)) for one in key))
+                for key, (value, _) in parts.items()
+            ]
+    return list(total(Term(scale, _ordered(factors)) for scale, factors in found).terms)
+
+
+def _absorbs_scale(factors: Factors) -> bool:
+    """Whether the constants of a sum among the factors can stand for their coefficient."""
+    return any(isinstance(base, Sum) and all(term.scale.free for term in base.terms) for base, _ in factors)
