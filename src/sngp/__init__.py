@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from .fitting import fit
     from .formula import Formula
     from .inference.digits import Rounded
-    from .inference.outcome import DerivedFigure, Entry, Holdout, NamedConstant, Rival
+    from .inference.outcome import DerivedFigure, Entry, Holdout, NamedConstant, Part, Rival
     from .inference.uncertainty import Uncertainty
     from .loading import load
     from .operators import Operator
@@ -36,6 +36,7 @@ _HOMES = {
     "GP": "paper",
     "Graph": "_core",
     "Holdout": "inference.outcome",
+    "Part": "inference.outcome",
     "DerivedFigure": "inference.outcome",
     "Rounded": "inference.digits",
     "NamedConstant": "inference.outcome",
@@ -71,6 +72,7 @@ __all__ = [
     "Rounded",
     "NamedConstant",
     "Operator",
+    "Part",
     "Progress",
     "Result",
     "Rival",

@@ -66,6 +66,9 @@ def text(result: Outcome, target: str = "y") -> str:
     ]
     used = [name for name in result.formula.variables if name in result.formula.dates]
     lines[-1:-1] = [f"where {name!r} is in {result.formula.dates[name]}" for name in used]
+    for part in result.parts:
+        arguments = ", ".join(name if name.isidentifier() else repr(name) for name in part.arguments)
+        lines.insert(-1, _with_formula(f"  {part.name}({arguments}) = ", part.text))
     if result.chi2 is not None:
         lines[-1] += f", chi-square {result.chi2:.4g}"
     if result.loss_name == "max":

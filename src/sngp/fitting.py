@@ -60,6 +60,9 @@ def fit(
     units: Mapping[str, Any] | None = None,
     costs: Mapping[str, float] | None = None,
     bans: Mapping[str, Iterable[str]] | None = None,
+    require: str | Iterable[str] | None = None,
+    max_constants: int | None = None,
+    exponents: tuple[float | None, float | None] | None = None,
     names: Sequence[str] | None = None,
     n_jobs: int | None = 1,
     random_state: Any = None,
@@ -107,7 +110,8 @@ def fit(
     tolerance : float, optional
         Pick the shortest formula whose largest error is within this. The loss is then "max", unless one is named.
     template : str, optional
-        A formula such as ``"a*x/(b + x)"``. Its named constants are fitted, and nothing is searched.
+        A formula such as ``"a*x/(b + x)"``. Its named constants are fitted. A function named by one letter, as in
+        ``"f(s)*g(t) + a*u"``, is a part to search for.
     bounds : mapping, optional
         For a template's constants, such as ``{"b": (0, None)}``.
     start : mapping, optional
@@ -123,7 +127,14 @@ def fit(
     costs : mapping, optional
         What an operator adds to a formula's complexity, such as ``{"sin": 3}``. The defaults are 1 to 3.5.
     bans : mapping, optional
-        The operators that may not stand inside another, such as ``{"exp": ["exp", "log"]}``.
+        The operators that may not stand inside another, such as ``{"exp": ["exp", "log"]}``. Under a column's name,
+        those that it may not stand inside.
+    require : list of str, optional
+        Columns that every formula must use.
+    max_constants : int, optional
+        The most free constants in a formula.
+    exponents : pair, optional
+        The range of the exponents as they are written, such as ``(0, 3)``.
     names : list of str, optional
         The columns' names. By default a frame's own, or else x0, x1 and so on.
     n_jobs : int, default 1
@@ -155,6 +166,7 @@ def fit(
     """
     given, started = dict(locals()), time.perf_counter()
     options = Options.of(X, y, given)
+    given["column_bans"] = options.column_bans
     deadline, data = started + options.max_time, options.data
 
     def concluded(proposer: Proposer, until: float) -> Result:
@@ -167,8 +179,14 @@ def fit(
         return result
 
     has_levels = bool(categories.places(data.names))
+    proposer: Proposer
     if options.way == "published":
         proposer = _published(algorithm, operators, options, max_time, random_state)
+    elif options.way == "parts":
+        from .parts.search import PartSearch
+
+        proposer = PartSearch(data, given, options.seed, options.rules, started)
+        proposer.propose(options.budget, deadline, n_jobs, callback)
     elif options.way == "template" and has_levels:
         from .groups.template import LevelTemplate
 
@@ -190,8 +208,8 @@ def fit(
             rules = options.rules._replace(constraints=declared(data, given))
             run = Run(data, seed, rules, known, guesses, started, deadline, options.budget)
             proposer = run.propose(n_jobs, callback, save)
-        if proposer.stop_reason == "interrupted":
-            deadline = min(deadline, time.perf_counter() + _HASTY_SECONDS)
+    if getattr(proposer, "stop_reason", None) == "interrupted":
+        deadline = min(deadline, time.perf_counter() + _HASTY_SECONDS)
     return concluded(proposer, deadline)
 
 

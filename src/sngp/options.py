@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress
 from typing import Any
@@ -14,7 +14,9 @@ import numpy as np
 from . import categories
 from .checks import one_of, positive_number, refuse_lossy, seed_words, whole_number
 from .coding import coded
+from .constraints.structure import banned, column_bans
 from .formula import inputs
+from .formula.parser import unknown_parts
 from .inference.conclusion import Checks
 from .inference.dataset import Dataset
 from .inference.outcome import Outcome, Task
@@ -23,7 +25,8 @@ from .search.hybrid import DEFAULT_EVALS
 from .search.rules import Rules
 
 _LISTED = 8
-_NOT_FOR_TEMPLATES = ("max_size", "guesses", "costs", "bans", "validation", "warm_start", "checkpoint")
+_NOT_FOR_PARTS = ("guesses", "warm_start", "checkpoint", "require", "max_constants", "exponents")
+_NOT_FOR_TEMPLATES = (*_NOT_FOR_PARTS, "max_size", "costs", "bans", "validation")
 #: The published algorithms take or ignore these, and refuse all others.
 _FOR_PUBLISHED = (
     *("X", "y", "algorithm", "operators", "max_time", "sample_weight", "names", "random_state"),
@@ -33,7 +36,7 @@ _FOR_PUBLISHED = (
 
 @dataclass(frozen=True)
 class Options:
-    #: "search", "template" or "published".
+    #: "search", "template", "parts" or "published".
     way: str
     #: The rows that are fitted.
     data: Dataset
@@ -45,6 +48,8 @@ class Options:
     max_time: float
     #: The name of the column that holds the groups.
     group: str | None = None
+    #: Pairs of an operator's name and a column that may not stand inside it.
+    column_bans: tuple[tuple[str, str], ...] = ()
 
     @classmethod
     def of(cls, X: Any, y: Any, given: Mapping[str, Any]) -> Options:
@@ -65,7 +70,14 @@ class Options:
             raise ValueError("shared is for a fit with groups, and there are none")
         whole = data.names.index(group) if group and given["holdout_from"] == "groups" else None
         data, holdout = _split(data, given["holdout"], given["holdout_from"], whole)
-        rules = Rules.of(given["operators"], given["max_size"], given["costs"], given["bans"])
+        rules = Rules.of(given["operators"], given["max_size"], given["costs"])
+        bans, by_column = column_bans(rules.operators, given["bans"], data.names)
+        rules = rules if bans is None else rules._replace(bans=banned(rules.operators, bans))
+        if way == "template" and isinstance(given["template"], str):
+            way = "parts" if unknown_parts(given["template"], data.names, rules.operators) else way
+        _check_combination(way, given, data.names, group)
+        if way == "parts" and by_column:
+            raise ValueError("bans names a column, which a template with parts does not take")
         check_own(rules.operators, data)
         if given["checkpoint"] is not None and any(operator.function is not None for operator in rules.operators):
             raise ValueError("a checkpoint holds no code, so it cannot be used with an operator of your own")
@@ -74,7 +86,7 @@ class Options:
             budget = whole_number("max_evals", given["max_evals"], 1)
         seed = 0 if way == "published" else seed_words(given["random_state"], 1)[0]  # those draw their own
         checks = Checks(_validation(given["validation"], data, group), holdout, tolerance, whole)
-        return cls(way, data, checks, rules, seed, budget, max_time, group)
+        return cls(way, data, checks, rules, seed, budget, max_time, group, tuple(by_column))
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -129,9 +141,21 @@ def _way(given: Mapping[str, Any]) -> str:
     for name in (name for name, value in given.items() if value is not None):
         if way == "published" and name not in _FOR_PUBLISHED:
             raise ValueError(f"{name} is an option of the default search; the published algorithms do not take it")
-        if way == "template" and name in _NOT_FOR_TEMPLATES:
-            raise ValueError(f"{name} is an option of the default search; a template does not take it")
     return way
+
+
+def _check_combination(way: str, given: Mapping[str, Any], names: Sequence[str], group: str | None) -> None:
+    refused = {"template": _NOT_FOR_TEMPLATES, "parts": _NOT_FOR_PARTS}.get(way, ())
+    for name in (name for name in refused if given[name] is not None):
+        kind = "a template" + " with parts" * (way == "parts")
+        raise ValueError(f"{name} is an option of the default search; {kind} does not take it")
+    required = given["require"]
+    for category in categories.places(names).values():
+        if way == "parts" and category.levels:
+            what = "groups" if category == group else f"the category {category!r}"
+            raise ValueError(f"template has parts to search for, which cannot go with {what}")
+        if category == required or (isinstance(required, list | tuple | set) and category in required):
+            raise ValueError(f"require names {category!r}, which holds labels; a template with shared lets it act")
 
 
 def _split(data: Dataset, share: Any, where: Any, groups: int | None) -> tuple[Dataset, Dataset | None]:

@@ -76,6 +76,8 @@ class Result(Outcome):
         In a checkpoint: what a search that goes on from it must keep to.
     group : str or None
         The name under which the groups are a category of the formulas.
+    parts : tuple of Part
+        What was found for each unknown function of a template.
 
     Examples
     --------
@@ -376,6 +378,7 @@ def _check_consistent(result: Result) -> None:
     if not all(a.formula.size < b.formula.size and a.loss >= b.loss for a, b in pairwise(result.front)):
         raise ValueError("its front is out of order")
     labels = [text or "" for constant in result.constants for text in (constant.name, constant.unit)]
+    labels += [text for part in result.parts for text in (part.name, part.text)]
     labels += [figure.name for constant in result.constants for figure in constant.derived]
     if not "".join(
         [result.algorithm, result.stop_reason, result.loss_name, *labels, *result.notes, *result.noise]

@@ -47,7 +47,7 @@ def fit(
     algorithm: Annotated[str, Option(help="hybrid, GP or a name such as SNGP_5_depthwise_moveLeft.")] = "hybrid",
     random_state: options.Seed = None,
     n_jobs: options.Jobs = -1,
-    template: Annotated[str | None, Option(help="Fit the constants of your formula, such as 'a*x/(b + x)'.")] = None,
+    template: Annotated[str | None, Option(help="Your formula, such as 'a*x/(b + x)' or 'f(x)*g(t)'.")] = None,
     bounds: Annotated[Repeated, Option("--bound", metavar="NAME=LOW..HIGH", help="For --template. Repeatable.")] = None,
     start: Annotated[Repeated, Option(metavar="NAME=NUMBER", help="For --template: m=110. Repeatable.")] = None,
     shared: Annotated[Repeated, Option(metavar="A,B", help="For --template: constants that the groups share.")] = None,
@@ -55,7 +55,12 @@ def fit(
     shape: Annotated[Repeated, Option(metavar="SHAPE", help="Such as 'rising in x on 0..10'. Repeatable.")] = None,
     units: Annotated[Repeated, Option("--unit", metavar="COLUMN=UNIT", help="Such as v=m/s. Repeatable.")] = None,
     costs: Annotated[Repeated, Option("--cost", metavar="OPERATOR=NUMBER", help="Such as sin=3. Repeatable.")] = None,
-    bans: Annotated[Repeated, Option("--ban", metavar="OUTER=INNER", help="Such as exp=exp,sin. Repeatable.")] = None,
+    bans: Annotated[
+        Repeated, Option("--ban", metavar="OUTER=INNER", help="exp=exp,sin, or COLUMN=sin. Repeatable.")
+    ] = None,
+    require: Annotated[Repeated, Option(metavar="A,B", help="Columns that every formula must use.")] = None,
+    max_constants: Annotated[int | None, Option(help="The most free constants in a formula.")] = None,
+    exponents: Annotated[str | None, Option(metavar="LOW..HIGH", help="The range of the exponents.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
     save: Annotated[Path | None, Option(help="Save the result to this file, for predict and export.")] = None,
     plot: Annotated[Path | None, Option(help="Draw the front, formula, fit and residuals to this file.")] = None,
@@ -64,6 +69,7 @@ def fit(
     """Find a formula for one column of a table in the others."""
     from .. import categories, display, fitting, progress
     from ..tables import read_table
+    from ..tables.columns import places_of
     from ..tables.report import listing
 
     if example == (table is not None):
@@ -75,10 +81,14 @@ def fit(
     known |= {"bounds": options.bounds(bounds), "costs": options.costs(costs), "bans": options.bans(bans)}
     known["start"] = options.start(start)
 
-    named = _mentioned(template or "", *guesses or (), *shape or (), *(repr(name) for name, _ in unit_pairs))
+    known["exponents"] = exponents and options.span("--exponents", exponents)
+    named = {*options.listed(require)} | _mentioned(
+        template or "", *guesses or (), *shape or (), *(repr(name) for name, _ in unit_pairs)
+    )
     marked, reading = [*(categorical or ()), *filter(None, [group])], options.reading(inputs, ignore, sheet, encoding)
     data = read_table(str(path), target, include=named, sigma=sigma, categorical=marked, **reading)
     known |= {"groups": group and _column(group, data.names), "shared": options.listed(shared)}
+    known["require"] = require and [data.names[j] for j in places_of(require, data.names)]
     known["units"] = _units(data, unit_pairs)
     found = categories.places(data.names).values()
     note(*data.notes, *(f"Column {name!r} is a category of {len(name.levels):,} levels" for name in found))
@@ -98,6 +108,7 @@ def fit(
             holdout=holdout,
             holdout_from=holdout_from,
             max_size=max_size,
+            max_constants=max_constants,
             max_time=max_time,
             max_evals=max_evals,
             n_jobs=n_jobs,
@@ -165,5 +176,6 @@ def _summary(result: "Result", data: "Table") -> dict[str, Any]:
         **({"dates": {name: scale._asdict() for name, scale in dates.items()}} if dates else {}),
         **({"categories": levels} if (levels := result.formula.categories) else {}),
         **({"constants": records.encode(result.constants)} if result.constants else {}),
+        **({"parts": records.encode(result.parts)} if result.parts else {}),
         **({"holdout": records.encode(result.holdout)} if result.holdout else {}),
     }

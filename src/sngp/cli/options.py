@@ -42,12 +42,13 @@ def costs(values: Repeated) -> dict[str, float]:
 
 
 def bounds(values: Repeated) -> dict[str, tuple[float | None, ...]]:
-    found = {}
-    for name, span in pairs("--bound", "NAME=LOW..HIGH", values):
-        if len(ends := span.split("..")) != 2:
-            raise ValueError(f"--bound takes a range such as 0..10 or 0.., not {span!r}")
-        found[name] = tuple(_number("--bound", end) if end else None for end in ends)
-    return found
+    return {name: span("--bound", text) for name, text in pairs("--bound", "NAME=LOW..HIGH", values)}
+
+
+def span(option: str, text: str) -> tuple[float | None, ...]:
+    if len(ends := text.split("..")) != 2:
+        raise ValueError(f"{option} takes a range such as 0..10 or 0.., not {text!r}")
+    return tuple(_number(option, end) if end else None for end in ends)
 
 
 def start(values: Repeated) -> dict[str, float]:

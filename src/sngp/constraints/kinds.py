@@ -17,6 +17,7 @@ from ..nodes import Constant, Node
 from . import shapes
 from .bounding import Bounds
 from .dimensions import carried, made_consistent
+from .limits import Limits
 from .protocol import Constraint
 from .regions import regions
 from .units import Units
@@ -27,7 +28,8 @@ _Kind = TypeVar("_Kind")
 def declared(data: Dataset, options: Mapping[str, Any], lenient: bool = False) -> tuple[Constraint, ...]:
     """The constraints among the keywords of `sngp.fit`."""
     shape, units = options["shape"], options["units"]
-    found: list[Constraint] = []
+    limits = Limits.of(options, data.names, options.get("column_bans", ()))
+    found: list[Constraint] = [] if limits == Limits() else [limits]
     if shape is not None and (constraint := ShapeConstraint(shape, data, lenient)).regions:
         found.append(constraint)
     if units is not None:

@@ -27,6 +27,19 @@ def checked_cost(name: str, cost: Any) -> float:
     return float(cost)
 
 
+def column_bans(operators: tuple[Operator, ...], bans: Any, names: Sequence[str]) -> tuple[Any, list[tuple[str, str]]]:
+    """The bans without those whose key is a column; and those as pairs of an operator's name and the column."""
+    if not isinstance(bans, Mapping):
+        return bans, []
+    columns = [key for key, inner in bans.items() if key in names and isinstance(inner, Iterable)]
+    pairs = [(_name(name, operators, "bans"), key) for key in columns for name in _listed(bans[key])]
+    return {key: inner for key, inner in bans.items() if key not in columns}, pairs
+
+
+def _listed(operators: Any) -> Iterable[Any]:
+    return operators.replace(",", " ").split() if isinstance(operators, str) else operators
+
+
 def banned(operators: tuple[Operator, ...], bans: Any) -> tuple[tuple[str, str], ...]:
     """(outer, inner) pairs of names."""
     if not isinstance(bans, Mapping) or not all(isinstance(inner, Iterable) for inner in bans.values()):
@@ -36,7 +49,7 @@ def banned(operators: tuple[Operator, ...], bans: Any) -> tuple[tuple[str, str],
     return tuple(
         (_name(outer, operators, "bans"), _name(name, operators, "bans"))
         for outer, inner in bans.items()
-        for name in (inner.replace(",", " ").split() if isinstance(inner, str) else inner)
+        for name in _listed(inner)
     )
 
 

@@ -71,6 +71,9 @@ class SymbolicEstimator(BaseEstimator):
     units: Mapping[str, Any] | None = None
     costs: Mapping[str, float] | None = None
     bans: Mapping[str, Any] | None = None
+    require: str | Iterable[str] | None = None
+    max_constants: int | None = None
+    exponents: tuple[float | None, float | None] | None = None
     n_jobs: int | None = None
     random_state: Any = None
     warm_start: bool = False

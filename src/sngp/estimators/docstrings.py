@@ -16,7 +16,7 @@ max_size : int, optional
     The most nodes in a printed formula.
 categorical : list of str or int, optional
     Columns of codes to take as categories, as text and categorical columns are.
-guesses, template, bounds, start, shape, units, costs, bans : optional
+guesses, template, bounds, start, shape, units, costs, bans, require, max_constants, exponents : optional
     What you know of the formula, as `sngp.fit` takes it. It holds for every target or class.
 n_jobs : int, optional
     Threads; -1 uses all cores. None follows ``joblib.parallel_config``.

@@ -157,7 +157,8 @@ def python(nodes: Sequence[Node], names: Sequence[str]) -> str:
         f"return {writer.array(result) if writer.numbers[-1] else result}",
     ]
     imports = "import math\n\n" * any(isinstance(node, Apply) and builtin(node.operator) == "erf" for node in nodes)
-    return f"{imports}import numpy\n\n\n{_PYTHON_LOOK_UP * bool(varying(nodes))}def formula(X, xp=numpy):\n{_indented(body)}"
+    helpers = _PYTHON_LOOK_UP * bool(varying(nodes))
+    return f"{imports}import numpy\n\n\n{helpers}def formula(X, xp=numpy):\n{_indented(body)}"
 
 
 def c(nodes: Sequence[Node], names: Sequence[str]) -> str:

@@ -118,6 +118,17 @@ def columns(nodes: Sequence[Node]) -> list[int]:
     return sorted({node.column for node in nodes if isinstance(node, Variable | Varying)})
 
 
+def summands(nodes: Sequence[Node]) -> list[int]:
+    """The positions of the root's terms, whatever their signs."""
+    found, waiting = [], [len(nodes) - 1]
+    while waiting:
+        if isinstance(node := nodes[at := waiting.pop()], Apply) and builtin(node.operator) in ("add", "sub"):
+            waiting += reversed(node.operands)
+        else:
+            found.append(at)
+    return found
+
+
 def narrowed(nodes: Sequence[Node], used: Sequence[int]) -> list[Node]:
     """The same nodes, for a table of these columns alone."""
     places = {column: place for place, column in enumerate(used)}

@@ -65,6 +65,24 @@ def parse(text: str, names: Sequence[str] | None, operators: Iterable[Operator])
         raise ValueError(f"cannot read the formula at {where}: {error}") from None
 
 
+def unknown_parts(text: str, names: Sequence[str], operators: Iterable[Operator]) -> dict[str, int]:
+    """The functions that a template leaves to the search, each with the number of its arguments. Their names are one
+    letter, with or without digits."""
+    taken, found, calls = {*names, *(operator.name for operator in operators)}, dict[str, int](), list[str]()
+    counts = []
+    for token in re.finditer(_TOKEN, text[:MAX_LENGTH]):
+        if token[0] == "(" or token["use"] == "(":
+            calls.append(token["name"] or "")
+            counts.append(1)
+        elif token[0] == "," and calls:
+            counts[-1] += 1
+        elif token[0] == ")" and calls:
+            name, count = calls.pop(), counts.pop()
+            if re.fullmatch(r"[^\W\d_][0-9]*", name) and name not in taken:
+                found.setdefault(name, count)
+    return found
+
+
 def _shown(text: str) -> str:
     return repr(text if len(text) <= 40 else text[:40] + "...")
 

@@ -181,7 +181,7 @@ class Scoper:
                 yield position, "own"
         if self.widens and len(nodes) > 1:
             inputs = [position for position, node in enumerate(nodes) if isinstance(node, Variable)]
-            scaled = {len(nodes) - 1, *_terms(nodes, len(nodes) - 1), *inputs * (len(inputs) <= _SCALED_COLUMNS)}
+            scaled = {len(nodes) - 1, *graph.summands(nodes), *inputs * (len(inputs) <= _SCALED_COLUMNS)}
             yield from ((position, "mul") for position in sorted(scaled) if not isinstance(nodes[position], Constant))
             yield len(nodes) - 1, "add"
 
@@ -255,12 +255,6 @@ def _gains(
         lengths > _EXPLAINED * before[len(own) :],
     )
     return np.where(counts, along**2 / lengths, 0).sum(axis=1), np.maximum(counts.sum(axis=1) - 1, 1)
-
-
-def _terms(nodes: Sequence[Node], position: int) -> list[int]:
-    if isinstance(node := nodes[position], Apply) and node.operator.name in ("add", "sub"):
-        return [term for operand in node.operands for term in _terms(nodes, operand)]
-    return [position]
 
 
 def _built(nodes: Sequence[Node], sites: Mapping[Site, Varying]) -> tuple[list[Node], list[int], dict[Site, int]]:

@@ -23,6 +23,7 @@ from ..inference.refinement import Proposal
 from ..nodes import Constant, Node
 from ..progress import Progress
 from ..search import baselines
+from ..search.proposer import SearchProposer
 from ..search.rules import Rules
 from ..search.run import Run
 from .proposer import LevelProposer
@@ -33,7 +34,8 @@ _ROUNDS = (("pooled", 0.06), ("one level", 0.08), *(("aligned", share) for share
 _SEARCH_SHARE = 0.6  # of a round's time; the rest is for letting its forms' constants vary
 _TO_CONCLUDE, _MOST_TO_CONCLUDE = 0.06, 2.0  # of the time, and in seconds
 _REGRESSION_SHARE = 0.25  # of the time, at most
-_FORMS = 5  # of a round
+_FORMS, _BEST_FORMS, _KNEES = 7, 3, 2  # of a round
+_SAME_LENGTH = 1e-3
 _KEPT = 4  # models that start the next round, and that are refitted as the noise changes
 _RIVALS = 8
 _ROWS_OF_ONE_LEVEL = 8
@@ -69,15 +71,17 @@ class LevelSearch(LevelProposer):
 
         def told(progress: Progress) -> object:
             seconds, work = time.perf_counter() - self.started, int(self.work + progress.evaluations)
-            fraction, best = max(work / budget, seconds / (deadline - self.started)), self.models[0].candidate
-            return callback and callback(Progress(seconds, work, min(fraction, 1), best.formula, best.fit.loss))
+            fraction, best = max(work / budget, seconds / (deadline - self.started)), self._best
+            return (
+                callback and best and callback(Progress(seconds, work, min(fraction, 1), best.formula, best.fit.loss))
+            )
 
         try:
             level = 0.0 if self.likelihood.data.loss.named("logistic") else float(np.mean(self.likelihood.rows.y))
             self._regress(self.started + _REGRESSION_SHARE * (end - self.started))
             self._offer([[Constant(level, True)], *filter(self._is_numeric, reversed(known))], end)
             for place, (kind, share) in enumerate(_ROUNDS if self.numeric else ()):
-                now, was_exact = time.perf_counter(), self.models[0].candidate.is_exact
+                now, was_exact = time.perf_counter(), bool(self._best and self._best.is_exact)
                 seconds, left = (end - now) * min(share / left, 1), left - share
                 if now >= end or (data := self._rows_for(kind)) is None:
                     continue
@@ -89,11 +93,11 @@ class LevelSearch(LevelProposer):
                 self.work, self.notes = self.work + found.search.work, [*self.notes, *found.notes]
                 if found.stop_reason in ("callback", "interrupted"):
                     self.stop_reason, end = found.stop_reason, min(end, time.perf_counter() + _TO_CONCLUDE)
-                forms = (self.widened(proposal.formula) for proposal in found.proposals())
+                forms = map(self.widened, _forms(found))
                 self._offer(forms, min(now + seconds, end), _FORMS, from_one_level=kind == "one level")
                 if self.stop_reason != "running" or (was_exact and kind == "aligned"):
                     break
-                if checkpoint is not None:
+                if checkpoint is not None and self.models:
                     checkpoint(self, min(deadline, time.perf_counter() + _TO_CONCLUDE * (now - self.started)))
         except KeyboardInterrupt:
             if not self.models:
@@ -102,7 +106,7 @@ class LevelSearch(LevelProposer):
         if self.stop_reason == "running":
             is_spent = deadline == math.inf or self.work >= budget
             self.stop_reason = "settled" if not self.numeric else "budget" if is_spent else "max_time"
-            self.stop_reason = "exact" if self.models[0].candidate.is_exact else self.stop_reason
+            self.stop_reason = "exact" if self._best and self._best.is_exact else self.stop_reason
         return self
 
     def proposals(self) -> Iterator[Proposal]:
@@ -129,6 +133,10 @@ class LevelSearch(LevelProposer):
             "constants": self.named(pick.formula, errors),
             "notes": tuple(self.notes),
         }
+
+    @property
+    def _best(self) -> Candidate | None:
+        return self.models[0].candidate if self.models else None
 
     def _is_numeric(self, nodes: Sequence[Node]) -> bool:
         return set(graph.columns(nodes)) <= set(self.numeric)
@@ -210,7 +218,11 @@ class LevelSearch(LevelProposer):
         for one in found:
             if one.candidate.mean_loss < math.inf and self._allows(one.candidate.formula):
                 kept[id(one)] = one
-        self.models = sorted(kept.values(), key=lambda one: one.candidate.length)
+        ranked = sorted(kept.values(), key=lambda one: one.candidate.length)
+        # One model is met in many orders of its terms.
+        self.models = ranked[:1] + [
+            b for a, b in itertools.pairwise(ranked) if not _same_length(a.candidate, b.candidate)
+        ]
 
     def _is_new(self, nodes: Sequence[Node]) -> bool:
         """Whether the form has not been met. Its free constants count by their signs and rough sizes."""
@@ -230,7 +242,7 @@ class LevelSearch(LevelProposer):
         if kind == "one level":
             rows = self.largest_level() if self.columns else None
             return rows if rows and rows.count >= _ROWS_OF_ONE_LEVEL * len(self.numeric) ** 0.5 else None
-        if kind == "pooled" or data.loss.named("logistic") or not (best := self.models[0].candidate.formula).varies:
+        if kind == "pooled" or data.loss.named("logistic") or not (self._best and (best := self._best.formula).varies):
             return self.plain
         X = np.asarray(data.X, float)
         own, usual = Program(best.nodes)(X), Program(levels.typical(best.nodes))(X)
@@ -239,3 +251,15 @@ class LevelSearch(LevelProposer):
         scales = is_relative and bool(((ratios > 1 / _MOST_RATIO) & (ratios < _MOST_RATIO)).all())
         y = data.y * ratios if scales else data.y - own + usual
         return self.plain.with_target(np.where(np.isfinite(y), y, data.y))
+
+
+def _forms(found: SearchProposer) -> Iterator[Formula]:
+    """The best may follow what is left of the levels' differences, so the knees of the front come soon after them."""
+    proposals = (proposal.formula for proposal in found.proposals())
+    yield from itertools.islice(proposals, _BEST_FORMS)
+    yield from found.knees(_KNEES)
+    yield from proposals
+
+
+def _same_length(one: Candidate, other: Candidate) -> bool:
+    return one.formula.size == other.formula.size and abs(one.length - other.length) < _SAME_LENGTH

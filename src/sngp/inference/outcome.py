@@ -121,6 +121,36 @@ class NamedConstant:
 
 
 @dataclass(frozen=True)
+class Part:
+    """What the search found for an unknown function of a template.
+
+    Attributes
+    ----------
+    name : str
+    arguments : tuple of str
+        The columns that its first use takes; or u, or u1, u2 and so on, where that takes other expressions.
+    text : str
+        Its formula in those names, with the pick's constants.
+
+    Examples
+    --------
+    >>> import numpy as np, sngp
+    >>> x, t = np.random.default_rng(0).uniform(1, 5, (2, 50))
+    >>> sngp.fit({"x": x, "t": t}, x**2 * t, template="f(x)*t", random_state=0).parts
+    (Part(name='f', arguments=('x',), text='x**2'),)
+    """
+
+    name: str
+    arguments: tuple[str, ...]
+    text: str
+
+    @property
+    def formula(self) -> Formula:
+        """The part as a function of its arguments."""
+        return Formula.parse(self.text, self.arguments)
+
+
+@dataclass(frozen=True)
 class Holdout:
     """The pick's error on rows that neither the search nor the pick saw.
 
@@ -188,6 +218,7 @@ class Outcome:
     noise_model: Noise = Noise()
     task: Task | None = None
     group: str | None = None
+    parts: tuple[Part, ...] = ()
 
     @property
     def formula(self) -> Formula:

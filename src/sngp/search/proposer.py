@@ -5,11 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from ..constraints.kinds import ShapeConstraint, named_constants, of_kind
+from ..constraints.limits import Limits
 from ..constraints.protocol import objection
 from ..curves.natural import natural, without_idle_offset
 from ..formula import Formula, graph
@@ -54,6 +56,14 @@ class SearchProposer(Proposer):
         self.region = self._region()
 
     def proposals(self) -> Iterator[Proposal]:
+        limits = of_kind(self.rules.constraints, Limits)
+        for proposal in self._proposals():
+            if limits and limits.required and (nodes := limits.amended(proposal.formula.nodes)):
+                # The term of a required column is not fitted yet.
+                proposal = Proposal(Formula(nodes, proposal.formula.names), proposal.penalty, fitted=False)
+            yield proposal
+
+    def _proposals(self) -> Iterator[Proposal]:
         search, ranked = self.search, self.search.ranked()
         bar = search.score(ranked[0]) + _CONTENDING_COST * search.problem.sample.parsimony if ranked else math.inf
         for entry in ranked[:_CONTENDERS]:
@@ -70,6 +80,13 @@ class SearchProposer(Proposer):
         if all(graph.columns(search.written(entry)) for entry in sorted(ranked, key=lambda entry: entry.cost)[:1]):
             constant = Formula([Constant(search.problem.sample.centre, True)], self.likelihood.data.names)
             yield Proposal(constant, fitted=self.likelihood.data.loss.is_squared and self._is_final)
+
+    def knees(self, count: int) -> list[Formula]:
+        """The models that gain most over the next cheaper one. Where the rows are a little off, the law is among them,
+        and dearer ones follow the error."""
+        pairs = pairwise(sorted(self.search.ranked(), key=lambda entry: entry.cost))
+        steepest = sorted(pairs, key=lambda pair: pair[1].penalised_deviance - pair[0].penalised_deviance)
+        return [self._polished(entry).formula for _, entry in steepest[:count]]
 
     def admitted(self, formula: Formula) -> Formula | None:
         if (nodes := self.rules.amended(formula.nodes)) is None:

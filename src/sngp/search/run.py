@@ -9,7 +9,7 @@ from typing import Any
 from ..constraints.kinds import ShapeConstraint, UnitConstraint, of_kind
 from ..constraints.protocol import objection
 from ..inference.dataset import Dataset
-from ..nodes import Constant, Node
+from ..nodes import Constant, Node, Variable
 from ..progress import Progress
 from . import guesses as guessing
 from . import hybrid
@@ -18,6 +18,7 @@ from .buckingham import BuckinghamSearch
 from .proposer import SearchProposer
 from .rules import Rules
 
+_FIRST_COLUMNS = 12
 _CALLBACK_SECONDS = 0.05
 _CHECKPOINT_SECONDS = 5.0
 _CHECKPOINT_SHARE = 0.1  # of the time
@@ -46,6 +47,10 @@ class Run:
             for region in self.shapes.regions:
                 level = min(max(level, region.shape.low), region.shape.high)
             search.adopt([[Constant(level)]])
+        if rules.constraints and not search.front:  # a free constant may be one too many
+            search.adopt(
+                [[Constant(1.0)], *([Variable(column)] for column in range(min(len(data.names), _FIRST_COLUMNS)))]
+            )
         self.notes = [] if guesses is None else guessing.offer(guesses, search, deadline)
         self.audit = Audit(search)
         self.groups = None if units is None else BuckinghamSearch.of(search, units.units)

@@ -1,0 +1,1 @@
+"""Templates with parts to search for."""
