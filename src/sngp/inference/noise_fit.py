@@ -6,7 +6,7 @@ Each choice is made by description length, in units of deviance: that of the res
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -41,7 +41,7 @@ _TRUST_DEVIATIONS, _MOST_TRUST = 5, 1e30
 _SKEWED_SCALE = 0.3  # proportional noise above this is skewed, which would pass for a heavy tail
 _RARE = 100  # under heavy tails, an outlier is a row that they would bring in one of so many tables
 _TAILS = (2.0, 4.0, 8.0)
-_COARSE_FLOORS, _FINE_FLOORS = np.array([0.02, 0.2, 0.5, 0.8]), np.linspace(0.02, 1, 15)  # quantiles of |y|
+_COARSE_FLOORS, _FINE_FLOORS = np.array([0.02, 0.2, 0.5, 0.8]), np.linspace(0.02, 1, 11)  # quantiles of |y|
 _LEAST_FLOOR = 1e-60  # of the largest |y|, so that squared weights stay in range
 _BELOW_ALL = 3  # the lowest floor is this factor under its quantile
 _ZERO_WEIGHT = 4  # a low floor would win by the zeros of y alone, so it lies above so many other rows for each
@@ -53,9 +53,11 @@ _MISFIT_SCALE = 0.1  # nor is a relative misfit above this any reason to give up
 #: Weights make a right formula's constants more exact, and a rough formula's squared error larger. So they must gain
 #: this many times the share of the variance that the formula leaves, in deviance a row; or else _SURE_GAIN.
 _GAIN_FOR_MISFIT, _SURE_GAIN = 2.0, 1.0
-_ALTERNATIONS, _STEPS, _TOLERANCE = 3, 6, 1e-3
+_ALTERNATIONS, _STEPS, _TOLERANCE = 3, 4, 1e-3
+_SETTLED = 0.2  # the change in the noise's scale that ends the alternation
 _NEAR_ROUNDING = 1e3  # last digits of y: a formula that is further off is not held against the rounding
 _ROUNDING_WORST = 5.0  # deviations
+_TINY = float(np.finfo(float).tiny)
 _SPARE_ROWS = 2  # beyond the constants, without which a fit says nothing of the noise
 
 
@@ -72,7 +74,8 @@ def fit_noise(formulas: Sequence[Formula], rows: Rows, digits: Digits | None, le
         relative = Noise(floor=float(np.abs(rows.y).min()), weighs=True)
         shortest = sorted(formulas, key=lambda formula: formula.size)[:_SHORTEST]
         formulas = [*formulas, *(_refitted(replace(relative, reference=formula), rows) for formula in shortest)]
-    best, plain = _likeliest(formulas, rows.take(slice(SCREENING_ROWS)), _COARSE_FLOORS)
+    forms = {formula: form_length(formula) for formula in formulas}
+    best, plain = _likeliest(forms, rows.take(slice(SCREENING_ROWS)), _COARSE_FLOORS)
     if best.noise.reference is None:
         return best.noise
     noise, plain_reference = best.noise, plain.noise.reference or best.noise.reference
@@ -80,10 +83,11 @@ def fit_noise(formulas: Sequence[Formula], rows: Rows, digits: Digits | None, le
         formulas = [noise.reference or plain_reference, plain_reference]
         if not noise.is_plain:
             formulas.append(_refitted(replace(noise, weighs=True), rows))
-        before = best.length
-        best, plain = _likeliest(list(dict.fromkeys(formulas)), rows, _FINE_FLOORS)
+            forms[formulas[-1]] = forms[formulas[0]]
+        before = noise
+        best, plain = _likeliest({formula: forms[formula] for formula in formulas}, rows, _FINE_FLOORS)
         noise = best.noise
-        if noise.is_plain or abs(before - best.length) < 1:
+        if noise.is_plain or math.isclose(noise.scale, before.scale, rel_tol=_SETTLED):
             break
     if (reference := noise.reference) is None:
         return noise
@@ -100,7 +104,7 @@ def fit_noise(formulas: Sequence[Formula], rows: Rows, digits: Digits | None, le
 @np.errstate(all="ignore")
 def fit_outliers(formulas: Sequence[Formula], rows: Rows) -> Noise:
     """Under a robust loss, a few wild rows would still hold most of the loss, and reward a spike for each."""
-    noise = _likeliest(formulas, rows, np.empty(0), robust=True)[0].noise
+    noise = _likeliest({formula: form_length(formula) for formula in formulas}, rows, np.empty(0), robust=True)[0].noise
     return replace(noise, weighs=noise.cutoff < math.inf)
 
 
@@ -132,19 +136,23 @@ def _refitted(noise: Noise, rows: Rows) -> Formula:
 
 
 def _likeliest(
-    formulas: Sequence[Formula], rows: Rows, quantiles: np.ndarray, robust: bool = False
+    forms: Mapping[Formula, float], rows: Rows, quantiles: np.ndarray, robust: bool = False
 ) -> tuple[_Option, _Option]:
-    """The best pair of a formula and a noise, and the best with plain noise. A `robust` loss has its own tails."""
-    y, count = rows.y, len(rows.y)
+    """The best pair of a formula and a noise, and the best with plain noise. `forms` has each formula's length.
+
+    A `robust` loss has its own tails."""
+    y, count, formulas = rows.y, len(rows.y), list(forms)
     floors, (tie, ties) = _floors(y, quantiles), commonest(y)
     tied = ties > _TIED_SHARE * count
     most = int((_ROBUST_OUTLIER_SHARE if robust else _OUTLIER_SHARE) * count)
     if tied:  # rare events among zeros are the data themselves
         most = min(most, 0 if tie == 0 else 2)
     predictions = np.array([Program(formula.nodes)(rows.X) for formula in formulas])
-    lengths = np.array([_lengths(y, predictions, formulas, floor, most) for floor in floors])
+    constants = np.array([[len(formula.constants)] for formula in formulas])
+    lengths = np.array([_lengths(y, predictions, constants, floor, most) for floor in floors])
+    lengths[1:] += _FLOOR_LENGTH * (not _spans_decades(y))
     lengths[2:] += _FLOOR_PLACE  # the lowest is as good as none
-    lengths += np.array([form_length(formula) for formula in formulas])[:, None]
+    lengths += np.array(list(forms.values()))[:, None]
 
     def option(floor: int, which: int, outliers: int) -> _Option | None:
         noise = Noise(formulas[which], floors[floor])
@@ -171,25 +179,27 @@ def _floors(y: np.ndarray, quantiles: np.ndarray) -> list[float]:
     return [math.inf, *np.maximum(found, _LEAST_FLOOR * sizes.max(initial=0)).tolist()]
 
 
-def _lengths(
-    y: np.ndarray, predictions: np.ndarray, formulas: Sequence[Formula], floor: float, most: int
-) -> np.ndarray:
+def _lengths(y: np.ndarray, predictions: np.ndarray, constants: np.ndarray, floor: float, most: int) -> np.ndarray:
     """For each formula and each count of outliers, the length of y under normal noise on the stabilised scale.
 
     A constant takes the place of one row, which is then known only as well as without a formula. An outlier is written
     out within y's range."""
     count, target = len(y), stabilised(y, floor)
-    squares = np.sort(np.nan_to_num(target - stabilised(predictions, floor), nan=np.inf, posinf=np.inf) ** 2)
-    outliers, constants = np.arange(most + 1), np.array([len(formula.constants) for formula in formulas])[:, None]
+    squares, ordered = np.sort((target - stabilised(predictions, floor)) ** 2), np.sort(target)  # NaN comes last
+    outliers = np.arange(most + 1)
     spare = count - outliers - constants
-    spread = min(target.var(), np.subtract(*np.sort(target)[[count - 1 - most // 2, most // 2]]) ** 2 or np.inf)
-    exact = max(EXACT**2 * spread, (DOUBLE * np.median(np.abs(target))) ** 2, np.finfo(float).tiny)
+    spread = min(target.var(), (ordered[count - 1 - most // 2] - ordered[most // 2]) ** 2 or np.inf)
+    exact = max(EXACT**2 * spread, (DOUBLE * ordered[count // 2]) ** 2, _TINY)
     variances = np.maximum(squares.cumsum(axis=1)[:, ::-1][:, : most + 1] / spare, exact)
-    each = np.log(np.ptp(target) ** 2 / (2 * math.pi * math.e)) + _OUTLIER_LENGTH + 2 * np.log(count / outliers[1:])
+    each = (
+        np.log((ordered[-1] - ordered[0]) ** 2 / (2 * math.pi * math.e))
+        + _OUTLIER_LENGTH
+        + 2 * np.log(count / outliers[1:])
+    )
     lengths = spare * np.log(variances) + constants * np.log(count * np.maximum(spread, variances))
     lengths[:, 1:] += each.cumsum()
     if floor < math.inf:
-        lengths += _FLOOR_LENGTH * (not _spans_decades(y)) + 2 * np.log(np.hypot(floor, y)).sum()
+        lengths += 2 * np.log(np.hypot(floor, y)).sum()
     if count <= _FEW_ROWS and _spans_decades(y, _MANY_DECADES):
         least = np.log(variances) / 2 + (0 if floor == math.inf else math.log(floor))  # the log of the noise at y = 0
         lengths += _DROWNING_LENGTH * np.maximum(least[..., None] - np.log(_DROWNED * np.abs(y)), 0).sum(axis=-1)

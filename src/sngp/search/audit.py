@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -24,6 +25,8 @@ _ROUNDING_SLACK = 8  # the same in deviations of the rounding
 # A fit of the noise takes a few milliseconds, so the first comes after some tens, and each later one after this much
 # more work: if the weights stood, and if they changed.
 _FIRST_NOISE_WORK, _SETTLED_GROWTH, _CHANGING_GROWTH = 300_000, 2.5, 1.4
+_NOISE_SECONDS, _NOISE_SECONDS_A_ROW = 8e-3, 3e-6
+_WORTH_A_FIT = 5  # times its own time must be left, for the search to use it or for the whole front to be tried
 _NEW_WEIGHTS = 0.3  # the deviation of the log of new weights over old that is worth refitting the front for
 _NEAR_ROUNDING = 1e4  # times the loss of y's last digits, below which the inputs' rounding may explain the rest
 _NEARER = 0.25  # of the loss at the last look
@@ -48,7 +51,7 @@ class Audit:
             self.references = [Formula([Constant(float(np.median(y)), True)], data.names)]
             self._follow_noise()
 
-    def after_round(self) -> None:
+    def after_round(self, deadline: float = math.inf) -> None:
         search = self.search
         if search.likelihood.subset.partial and search.work >= self.rows_due and search.front:
             self.rows_due = _ROWS_GROWTH * search.work
@@ -59,8 +62,13 @@ class Audit:
         if lowest < self.near_rounding:
             self._follow_noise()
             self.near_rounding = _NEARER * min((entry.loss for entry in search.front.values()), default=0)
-        elif search.work >= self.noise_due:
+        elif search.work >= self.noise_due and time.perf_counter() + _WORTH_A_FIT * self.noise_seconds < deadline:
             self.noise_due = search.work * (_CHANGING_GROWTH if self._follow_noise() else _SETTLED_GROWTH)
+
+    @property
+    def noise_seconds(self) -> float:
+        """About how long a fit of the noise takes."""
+        return self._follows_noise * (_NOISE_SECONDS + _NOISE_SECONDS_A_ROW * self.search.problem.sample.rows)
 
     def confirms(self) -> bool:
         """Whether the fit that is exact on the sample is so on all rows."""
@@ -74,11 +82,13 @@ class Audit:
                 return False
         return not search.likelihood.subset.partial or self._holds_everywhere(exact, is_exact=True)
 
-    def likeliest_noise(self) -> Likelihood:
+    def likeliest_noise(self, deadline: float = math.inf) -> Likelihood:
         """A term that serves only a row or two hides that they are outliers, so the front is tried without them too."""
         search = self.search
         if not (self._follows_noise and (formulas := [*self.references, *_spread_over_front(search)])):
             return search.likelihood
+        if time.perf_counter() + _WORTH_A_FIT * self.noise_seconds > deadline:
+            return search.likelihood.with_noise_of(formulas[: len(self.references) + 1])
         likelihood = search.likelihood.with_noise_of(formulas)
         if (reference := likelihood.noise.reference) is None or not len(rows := self._supports(reference, likelihood)):
             return likelihood

@@ -20,7 +20,7 @@ from .state import Problem, Search
 
 DEFAULT_EVALS = 25_000_000
 _MARGIN, _MOST_MARGIN = 0.02, 0.05  # of the time, and in seconds: on a busy machine the front would go unpolished
-_MOST_TO_CONCLUDE = 0.4  # of the time
+_MOST_TO_CONCLUDE = 0.3  # of the time
 _PRIOR_WORK, _PRIOR_SECONDS = 1e4, 1e-3  # the speed that is assumed until there is one
 
 
@@ -49,7 +49,8 @@ def run(
         with workers(n_jobs) as spread:
             while True:
                 now = time.perf_counter()
-                end = deadline - min(seconds_to_conclude(search) + margin, _MOST_TO_CONCLUDE * (deadline - started))
+                reserve = seconds_to_conclude(search) + audit.noise_seconds + margin
+                end = deadline - min(reserve, _MOST_TO_CONCLUDE * (deadline - started))
                 reason = "max_time" if now >= end else "budget" if search.work >= last else None
                 if search.exact_cost < math.inf and (reason or search.settled) and audit.confirms():
                     return "exact"
@@ -57,7 +58,7 @@ def run(
                     return reason
                 affordable = (end - now) * (search.work - first + _PRIOR_WORK) / (now - started + _PRIOR_SECONDS)
                 search.advance(spread, max(min(last - search.work, affordable), 1), end)
-                audit.after_round()
+                audit.after_round(end)
                 if after_round():
                     return "callback"
     except KeyboardInterrupt:

@@ -40,12 +40,12 @@ class SearchProposer(Proposer):
 
     searched = assessed = True
 
-    def __init__(self, audit: Audit, stop_reason: str, notes: Sequence[str] = ()) -> None:
+    def __init__(self, audit: Audit, stop_reason: str, notes: Sequence[str] = (), deadline: float = math.inf) -> None:
         self.search = search = replace(audit.search)
         self.stop_reason, self.notes = stop_reason, notes
         likelihood, sample = search.likelihood, search.problem.sample
         if stop_reason != "exact" or likelihood.noise.rounding:
-            likelihood = audit.likeliest_noise()
+            likelihood = audit.likeliest_noise(deadline)
             sample = sample.reweighted(likelihood, rounding_is_exact=False)  # or any snap within it would be free
             if not np.array_equal(sample.weights, search.problem.sample.weights) or likelihood.noise.rounding:
                 references = [likelihood.noise.reference, *audit.references]

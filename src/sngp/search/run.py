@@ -82,7 +82,9 @@ class Run:
             next_call = now + _CALLBACK_SECONDS
             return callback(self._progress(now - self.started))
 
-        return SearchProposer(self.audit, hybrid.run(self.audit, self.budget, end, n_jobs, after_round), self.notes)
+        return SearchProposer(
+            self.audit, hybrid.run(self.audit, self.budget, end, n_jobs, after_round), self.notes, self.deadline
+        )
 
     def _progress(self, seconds: float) -> Progress:
         search, best = self.search, self.search.ranked()[0]
