@@ -9,7 +9,7 @@ import numpy as np
 
 from .._program import Program
 from ..formula import Formula
-from ..nodes import Apply, Constant, Node, Variable
+from ..nodes import Apply, Constant, Node, Variable, Varying
 from ..operators import Operator
 from . import rules, waves
 from .forms import matches
@@ -55,7 +55,7 @@ def natural(formula: Formula, X: np.ndarray, operators: Mapping[str, Operator], 
 
     `operators` are those that may be used. The caller checks that no other is, and refits any new constant.
     """
-    if not _may_hold_block(formula.nodes):
+    if not _may_hold_block(formula.nodes) or any(isinstance(node, Varying) for node in formula.nodes):
         return formula
     rewriter = _Rewriter(X, operators, is_noisy)
     try:

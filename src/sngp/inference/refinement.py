@@ -56,6 +56,10 @@ class Proposer:
         """The likeliest picks first, since time may run out."""
         return map(Proposal, self.formulas)
 
+    def tidied(self, formula: Formula) -> Formula:
+        """The same function, written as the proposer would have it now that its constants have moved."""
+        return formula
+
     def admitted(self, formula: Formula) -> Formula | None:
         """The formula as the user's constraints let it be returned, if they do."""
         return formula
@@ -87,7 +91,7 @@ def refine(proposer: Proposer, deadline: float) -> list[Candidate]:
 def _refined(proposal: Proposal, proposer: Proposer, is_first: bool, deadline: float) -> Candidate | None:
     formula, likelihood = proposal.formula, proposer.likelihood
     if not proposal.fitted:
-        formula = at_optimum(formula, likelihood, deadline, on_all=is_first)
+        formula = proposer.tidied(at_optimum(formula, likelihood, deadline, on_all=is_first))
     for version in (shortened(formula, likelihood.rows) if proposer.searched else formula, proposal.fallback):
         if version is not None and (admitted := proposer.admitted(version)) is not None:
             return Candidate(admitted, likelihood, proposal.penalty, proposer.costs)

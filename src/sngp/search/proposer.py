@@ -88,6 +88,11 @@ class SearchProposer(Proposer):
         steepest = sorted(pairs, key=lambda pair: pair[1].penalised_deviance - pair[0].penalised_deviance)
         return [self._polished(entry).formula for _, entry in steepest[:count]]
 
+    def tidied(self, formula: Formula) -> Formula:
+        """A phase may have left its turn."""
+        plain = self._natural(formula)
+        return plain if len(plain.constants) == len(formula.constants) else formula
+
     def admitted(self, formula: Formula) -> Formula | None:
         if (nodes := self.rules.amended(formula.nodes)) is None:
             return None
@@ -123,11 +128,13 @@ class SearchProposer(Proposer):
 
     def _proposal(self, model: bytes, penalty: float) -> Proposal:
         formula = self.search.formula(model)
+        plain = self._natural(formula)
+        return Proposal(plain, penalty, self._is_final and len(plain.constants) == len(formula.constants))
+
+    def _natural(self, formula: Formula) -> Formula:
         operators = {one.name: one for one in self.rules.operators}
         plain = natural(formula, self.likelihood.rows.X, operators, is_noisy=self.stop_reason != "exact")
-        if plain is not formula and self.admitted(plain) is not None:
-            return Proposal(plain, penalty, self._is_final and len(plain.constants) == len(formula.constants))
-        return Proposal(formula, penalty, self._is_final)
+        return plain if plain is formula or self.admitted(plain) is not None else formula
 
     def _linear_models(self, best: ArchiveEntry) -> list[ArchiveEntry]:
         """Those that the evidence might prefer, which asks far less of a linear term than the search does."""
