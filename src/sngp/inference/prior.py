@@ -18,11 +18,13 @@ _OPERATOR = 2.9  # times its cost. A product with a number has none: it is a coe
 _LEAF = 1.0  # a column or a number, before it is said which
 #: A measured law has a coefficient on each term and inside each function. This is for one that is a simple number, such
 #: as 1, which at a loose fit is mostly chance.
-_SIMPLE_COEFFICIENT = 2.5
+_SIMPLE_COEFFICIENT = 1.7
 _DEPENDENCE, _DEPENDENCE_WIDTH = 1.0, 1.2  # for any formula that has a column; and times the log of the table's width
 _SHORT, _SHORT_DISCOUNT = 8.0, 0.27  # a line or a power law is about as likely as a constant: so much length costs less
 _REGRESSION = 0.5  # all of a linear regression but its columns: it is what anybody tries first
 _SQUARE = 0.35  # the share of an operator's length that a square or a square root takes, as common as they are
+_QUADRATURE = 4.0  # less, for the root of a sum of squares
+_SQUARED_SUM = 2.0  # more, since the square of a sum imitates most gentle curves
 _OTHER_POWER = 1.5  # for any other fixed exponent
 _HIGH_POWER, _HIGHEST_USUAL = 5.0, 4  # on top, for an exponent above this
 #: For a fitted exponent that is a whole or half number but for SYSTEMATIC, which nobody would write.
@@ -43,6 +45,7 @@ _BENT_AXIS = 7.0  # for a wave or a peak along a power, such as cos(x**2)
 
 _WAVES = frozenset(("sin", "cos", "tan"))
 _SUMS = frozenset(("add", "sub"))
+_SQUARES = frozenset(("square",))
 _POWERS = frozenset(("pow", "powi", "cube"))
 _BENT = _POWERS | {"square", "sqrt"}
 _ALGEBRAIC = frozenset(("mul", "div", "pdiv", "neg", "square", "sqrt", "cbrt", "abs", *_SUMS, *_POWERS))
@@ -125,6 +128,9 @@ def _applied(node: Apply, nodes: Sequence[Node], operands: list[_Subtree], costs
             length += _VARIABLE_EXPONENT if operands[-1].columns and name != "cube" else _OTHER_POWER
     elif name in ("square", "sqrt"):
         length *= _SQUARE
+        if isinstance(first, Apply) and first.operator.name in _SUMS:
+            squares = sum([_is_among(nodes[i], _SQUARES) for i in first.operands])
+            length += _SQUARED_SUM if name == "square" else -_QUADRATURE * bool(squares)
         length += _FITTED_WAVE * (_is_among(first, _WAVES) and coefficients <= 0)
     elif name == "neg" or (name in ("mul", "div") and isinstance(first if name == "mul" else last, Constant)):
         length = max(length - _OPERATOR, 0) + _LEAF * (name == "neg")
