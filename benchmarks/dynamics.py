@@ -61,14 +61,14 @@ def by_pysindy(X: np.ndarray, seed: int, weak: bool) -> list[str]:
     found = {}
     for degree in DEGREES:
         powers = pysindy.PolynomialLibrary(degree).fit(X).powers_
+        np.random.seed(seed)  # noqa: NPY002, since PySINDy draws its test functions from it
+        library = pysindy.PolynomialLibrary(degree)
+        if weak:
+            library = pysindy.WeakPDELibrary(function_library=library, spatiotemporal_grid=TIMES, K=200)
+        slopes = library.convert_u_dot_integral(X) if weak else pysindy.SmoothedFiniteDifference()(X, TIMES)
+        columns = library.fit_transform(X)
         for threshold in THRESHOLDS:
-            np.random.seed(seed)  # noqa: NPY002, since PySINDy draws its test functions from it
-            library = pysindy.PolynomialLibrary(degree)
-            if weak:
-                library = pysindy.WeakPDELibrary(function_library=library, spatiotemporal_grid=TIMES, K=200)
-            slopes = None if weak else pysindy.SmoothedFiniteDifference()
-            model = pysindy.SINDy(pysindy.STLSQ(threshold), library, slopes).fit(X, t=TIMES)
-            matrix = model.coefficients()
+            matrix = pysindy.STLSQ(threshold).fit(np.asarray(columns), np.asarray(slopes)).coef_
             simulated = run(lambda y, m=matrix, p=powers: m @ np.prod(y**p, axis=1), X[0], 1e-6, MOST_CALLS // 50)
             bic = X.size * np.log(np.mean((simulated - X) ** 2)) + np.count_nonzero(matrix) * np.log(X.size)
             terms = ["*".join(f"x{i}**{power}" for i, power in enumerate(row)) for row in powers]

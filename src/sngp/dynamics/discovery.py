@@ -21,7 +21,7 @@ from .recording import Recording
 from .shooting import MOST_ROWS, Fit, Trial, segments_of
 from .smoothing import Curve, Smoothed, curve_through
 from .system import System
-from .terms import Equation, Grammar
+from .terms import Equation, Grammar, is_plain
 from .weak import WeakForm
 
 #: For each round, the shares of the budget at which its search ends, its weak fits, and its simulations.
@@ -39,7 +39,7 @@ _NOTHING = 0.9  # of every spread: a system that leaves so much says nothing of 
 _NOISIER = 2.0  # the most by which a simulation's residuals may raise the smoother's noise
 _MOST_SEGMENTS = 48  # that a run is first cut into
 _COMPARED_ROWS = 8192  # that are simulated while systems are compared
-_OPENINGS = 6  # first systems that are tried
+_OPENINGS, _FEW_TERMS = 3, 4  # first systems that are tried: the best, and as many of the best with so few terms
 _FIRST_STEPS, _MORE_STEPS = 3, 12
 _PROMISING = 30.0  # a system that trails the best by less than this, after its first steps, gets more
 _KEPT, _CARRIED = 40, 6  # systems that are remembered; and refitted when the trial changes
@@ -95,8 +95,9 @@ class Discovery:
                 self._settle(lenient=number > 1)
                 if self.best.is_exact:
                     self._settle(lenient=True)
-                if self.best.is_exact or not self.unknown:
-                    self._descend(simulating, _AT_A_TIME)
+                # A few functions can imitate any short run, where a search finds the one that it is.
+                if not self.unknown or (self.best.is_exact and (number > 1 or all(map(is_plain, self.best.equations)))):
+                    self._descend(_ROUNDS[-1][-1], _AT_A_TIME)
                     break
                 if self.budget.spent > fitting:
                     continue
@@ -155,12 +156,14 @@ class Discovery:
     def _start(self) -> None:
         """From the systems that are best in weak form."""
         queues = self._queues
+        choices = {state: _openings(queue) for state, queue in queues.items()}
         systems = [
-            self._system({state: queue[min(rank, len(queue) - 1)].equation for state, queue in queues.items()})
-            for rank in range(_OPENINGS if queues else 1)
+            self._system({state: own[min(rank, len(own) - 1)] for state, own in choices.items()})
+            for rank in range(2 * _OPENINGS if queues else 1)
         ]
         if self.candidates:
-            self._try(systems[0])
+            for system in systems[::_OPENINGS]:
+                self._try(system, afresh=True)
             return
         trial = self._trial(max(_SHORTEST_SEGMENT, self._longest_run // _MOST_SEGMENTS), self.deviations)
         systems.append(self._system({state: self._at_rest(state) for state in queues}))
@@ -219,20 +222,19 @@ class Discovery:
         found = {state: fit.equations[state] for state in self.unknown}
         return Candidate(fit.length + self.grammar.length(found), fit)
 
-    def _try(self, equations: Sequence[Equation]) -> bool:
-        """Says whether the system is the new best."""
+    def _try(self, equations: Sequence[Equation], afresh: bool = False) -> None:
+        """From the best system's starts or, `afresh`, from the curve."""
         if (form := _form(equations)) in self._tried:
-            return False
+            return
         self._tried.add(form)
         bar, trial = self.candidates[0].length, self.best.trial
-        if (fit := trial.fit(equations, _FIRST_STEPS, self.best.starts)) is None:
-            return False
+        if (fit := trial.fit(equations, _FIRST_STEPS, None if afresh else self.best.starts)) is None:
+            return
         candidate = self._candidate(fit)
         if not fit.converged and candidate.length - _expected_gain(fit) < bar + _PROMISING:
             candidate = self._candidate(trial.fit(fit.equations, _MORE_STEPS, fit.starts) or fit)
         if candidate.length < math.inf:
             self.candidates = sorted([*self.candidates, candidate], key=lambda one: one.length)[:_KEPT]
-        return candidate.length < bar
 
     def _descend(self, share: float, most: int | None = None) -> None:
         """Change one equation at a time, until this share of the budget is spent or nothing is left to try."""
@@ -307,6 +309,11 @@ def discovered(
         return openings[0], "interrupted"
     discovery = min(openings, key=lambda one: one.best.surprise)
     return discovery, discovery.finish()
+
+
+def _openings(queue: Sequence[Proposal]) -> list[Equation]:
+    equations = [proposal.equation for proposal in queue]
+    return [*equations[:_OPENINGS], *(equation for equation in equations if len(equation.terms) <= _FEW_TERMS)]
 
 
 def _form(equations: Sequence[Equation]) -> Hashable:

@@ -35,6 +35,7 @@ from .layout import Layout
 
 _MOST_MONOMIALS, _HIGHEST_DEGREE = 60, 3
 _SATURATING_COLUMNS, _HALF_WAYS = 4, np.array([0.04, 0.1, 0.25, 0.6])  # the second are shares of the largest value
+_FEW_TERMS = 3
 _FUNCTIONS = ("sin", "cos", "sign", "sqrt")
 #: A term that another equation has too takes this share of its length: what leaves one state often enters another.
 _SHARED = 0.4
@@ -114,6 +115,11 @@ def _degree(factors: Factors) -> int | None:
     if all(isinstance(base, Variable) and not free and power > 0 == power % 1 for base, (power, free) in factors):
         return int(sum(exponent.value for _, exponent in factors))
     return None
+
+
+def is_plain(equation: Equation) -> bool:
+    """Whether what was found is a polynomial, or has few terms."""
+    return len(equation.terms) <= _FEW_TERMS or all(_degree(factors) is not None for _, factors in equation.terms)
 
 
 def _saturates(factor: Factor) -> bool:
