@@ -61,6 +61,18 @@ def test_noise_uneven_times_and_gaps(seed):
     assert r2(result.simulate([1, 4], T), solved(predators, [1, 4])) > 0.95
 
 
+def test_an_exact_imitation_gives_way_to_the_law():
+    x = solved(lambda t, x: 0.04 * x * np.log(1.9 * x), [1.6])
+    assert "log" in str(sngp.fit_dynamics(T, x, random_state=0).formulas[0])
+
+
+def test_a_state_that_is_too_fast_to_smooth():
+    t = np.linspace(0, 12, 160)
+    X = solved(lambda t, z: [-4 * (z[1] + z[2]), 4 * z[0] + 0.8 * z[1], 1.1 + 4 * z[2] * (z[0] - 5.5)], [3, 1, 0.5], t)
+    result = sngp.fit_dynamics(t, X, random_state=0)
+    assert sorted(result.formulas[2].constants) == pytest.approx([-22, 1.1, 4], rel=1e-5)
+
+
 def test_units_change_nothing():
     X = noisy(solved(predators, [4, 1]), 0.01)
     result = sngp.fit_dynamics(1e9 + 3600 * T, X * [1e-7, 1e6], **QUICK)
@@ -226,6 +238,7 @@ def test_it_saves_pickles_and_plots(driven, tmp_path):
     ("changes", "message"),
     [
         ({"t": np.r_[T[:5], T[4:-1]]}, "repeat .* in row 5"),
+        ({"t": pd.date_range("2020", periods=120)}, "holds dates"),
         ({"t": T[::-1]}, "run backwards"),
         ({"t": np.r_[np.nan, T[1:]]}, "t is missing"),
         ({"t": T[:5], "X": T[:5]}, "too few readings"),

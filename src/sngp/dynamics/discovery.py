@@ -28,12 +28,12 @@ from .weak import WeakForm
 _ROUNDS = ((0.42, 0.52, 0.68), (0.76, 0.83, 0.92))
 _OPENING = 0.3  # the same for the round before those, which does not search
 _SHORTEST_SEGMENT, _LONGER = 8, 4  # rows; and the factor from one length to the next
-#: Longer segments are refused if an error in a start grows by more than this, as in chaos:
-#: while systems are still compared, each from a rough start; and at the end,
+#: Longer segments are refused if an error in a start grows by more than this, as in chaos: the first while systems are
+#: still compared, each from rough constants; the second at the end.
 _MOST_GROWTH, _LAST_GROWTH = 30.0, 1000.0
-#: or if they raise a state's variance by more than this. Short ones let each equation be mended by itself.
+#: They are also refused if they raise a state's variance by this factor: on short ones, each equation mends by itself.
 _WORSE = 1.4
-#: In the last round, and in discrete time, they are only refused if they also leave this share of a state's spread.
+#: In the last round, and in discrete time, that counts only if they leave this share of a state's spread.
 _LOST = 0.35
 _NOTHING = 0.9  # of every spread: a system that leaves so much says nothing of how long a better one could run
 _NOISIER = 2.0  # the most by which a simulation's residuals may raise the smoother's noise
@@ -62,6 +62,8 @@ class Discovery:
         self.recording, self.grammar, self.budget, self.seed, self.n_jobs = recording, grammar, budget, seed, n_jobs
         self.layout, self.states = recording.layout, range(len(recording.layout.states))
         self.proposer = Proposer(grammar, budget, known.parts)
+        velocities = smoothed.curve.values[:, recording.readings.shape[1] :]
+        self.proposer.lend(grammar.usual_terms(np.hstack([recording.readings, velocities, recording.drive.inputs])))
         #: The best first. All are of one trial.
         self.candidates: list[Candidate] = []
         self._tried: set[Hashable] = set()
@@ -70,9 +72,10 @@ class Discovery:
         self.curve, self.deviations = smoothed.curve, smoothed.deviations
         #: The curve whose slopes are searched, which keeps closer to the readings.
         self.searched_curve = self.curve
-        #: The user's equations, by state; and the bounds of their constants.
+        #: The user's equations, by state. They start from the whole slopes, of which nothing is known yet.
         self.known: dict[int, Equation] = {}
-        self.known, self.bounds = known.started(self.slopes, seed, budget.until(1 / 2)[1]), known.bounds
+        self.known |= known.started(self.slopes, seed, budget.until(1 / 2)[1])
+        self.bounds = known.bounds
         self.unknown = [state for state in self.states if state not in self.known or state in known.parts]
         self._queues: dict[int, list[Proposal]] = {}
 
@@ -106,6 +109,8 @@ class Discovery:
                 self._start()
                 self._descend(simulating)
             self._settle(lenient=True, is_last=True)
+            if self.best.is_exact:  # it may only now have turned out so, and still hold terms that helped it there
+                self._descend(1.0, 0)
         except KeyboardInterrupt:
             return "interrupted"
         if self.best.is_exact or not self.unknown:

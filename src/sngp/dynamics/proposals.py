@@ -48,7 +48,6 @@ class Proposer:
         self.grammar, self.budget, self.columns = grammar, budget, columns
         #: Each term's factors, and their formula.
         self.pool: dict[Hashable, tuple[Factors, Formula]] = {}
-        self.lend(grammar.usual_terms())
 
     def lend(self, terms: Iterable[Factors]) -> None:
         """A term takes the place of one of its form."""

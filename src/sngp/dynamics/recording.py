@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .. import frames
 from ..checks import column_labels, real_numbers
 from .layout import Layout
 
@@ -127,6 +128,10 @@ def table_of(name: str, values: Any, rows: int, names: Sequence[str] | None) -> 
 
 
 def times_of(t: Any) -> np.ndarray:
+    if frames.as_array("t", t).dtype.kind in "mM":
+        raise ValueError(
+            "t must be numbers, in the unit of time that the rates should have; it holds dates or durations"
+        )
     times = real_numbers("t", t).astype(float)
     if times.ndim != 1 or not len(times):
         raise ValueError(f"t must be a list of times; its shape is {times.shape}")

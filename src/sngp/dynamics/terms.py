@@ -36,7 +36,6 @@ from .layout import Layout
 _MOST_MONOMIALS, _HIGHEST_DEGREE = 60, 3
 _SATURATING_COLUMNS, _HALF_WAYS = 4, np.array([0.04, 0.1, 0.25, 0.6])  # the second are shares of the largest value
 _FEW_TERMS = 3
-_FUNCTIONS = ("sin", "cos", "sign", "sqrt")
 #: A term that another equation has too takes this share of its length: what leaves one state often enters another.
 _SHARED = 0.4
 #: Rates are mostly polynomials, by mass action or as a series. So a monomial is priced by its degree and by the choice
@@ -190,8 +189,8 @@ class Grammar:
             self._lengths[key] = form_length(self.formula(terms), self.costs) - self._base
         return self._lengths[key]
 
-    def usual_terms(self) -> Iterator[Factors]:
-        """Those that anybody would try: monomials, common functions of a column, and quadratic drag."""
+    def usual_terms(self, rows: np.ndarray) -> Iterator[Factors]:
+        """Those that anybody would try on these rows: monomials, waves, roots, dry friction and quadratic drag."""
         columns = [Term(ONE, (Factor(Variable(column)),)) for column in range(len(self.names))]
         found: list[Factors] = [()]
         for degree in range(1, _HIGHEST_DEGREE + 1):
@@ -199,14 +198,12 @@ class Grammar:
                 found += [product(*chosen).factors for chosen in combinations_with_replacement(columns, degree)]
             else:
                 found += [product(*[column] * degree).factors for column in columns]
-        for column in columns:
+        for column, has_both_signs in zip(columns, np.nanmin(rows, axis=0) * np.nanmax(rows, axis=0) < 0, strict=True):
             argument = (alone(*column.factors),)
-            for name in filter(self.operators.__contains__, _FUNCTIONS):
-                found.append(
-                    (Factor(column.factors[0].base, Constant(0.5)) if name == "sqrt" else Factor(Call(name, argument)),)
-                )
-            if "abs" in self.operators:
-                found.append((*column.factors, Factor(Call("abs", argument))))
+            found += [(Factor(Call(name, argument)),) for name in ("sin", "cos")]
+            if has_both_signs:
+                found += [(Factor(Call("sign", argument)),), (*column.factors, Factor(Call("abs", argument)))]
+            found.append((Factor(column.factors[0].base, Constant(0.5)),))
         return (factors for factors in found if self.equation([Term(Constant(1.0, True), factors)]))
 
     def saturating_terms(self, points: np.ndarray) -> Iterator[Factors]:
