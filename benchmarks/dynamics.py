@@ -13,6 +13,7 @@ import time
 import warnings
 import zlib
 from collections.abc import Callable
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -55,7 +56,7 @@ def by_sngp(X: np.ndarray, seed: int, budget: dict) -> list[str]:
 
 
 def by_pysindy(X: np.ndarray, seed: int, weak: bool) -> list[str]:
-    """Polynomials of each degree, under each threshold, picked by BIC on the simulated run."""
+    """Polynomials of each degree, under each threshold and way of differencing, picked by BIC on the simulated run."""
     import pysindy
 
     found = {}
@@ -65,9 +66,10 @@ def by_pysindy(X: np.ndarray, seed: int, weak: bool) -> list[str]:
         library = pysindy.PolynomialLibrary(degree)
         if weak:
             library = pysindy.WeakPDELibrary(function_library=library, spatiotemporal_grid=TIMES, K=200)
-        slopes = library.convert_u_dot_integral(X) if weak else pysindy.SmoothedFiniteDifference()(X, TIMES)
+        methods = (pysindy.FiniteDifference(), pysindy.SmoothedFiniteDifference())
+        targets = [library.convert_u_dot_integral(X)] if weak else [method(X, TIMES) for method in methods]
         columns = library.fit_transform(X)
-        for threshold in THRESHOLDS:
+        for slopes, threshold in product(targets, THRESHOLDS):
             matrix = pysindy.STLSQ(threshold).fit(np.asarray(columns), np.asarray(slopes)).coef_
             simulated = run(lambda y, m=matrix, p=powers: m @ np.prod(y**p, axis=1), X[0], 1e-6, MOST_CALLS // 50)
             bic = X.size * np.log(np.mean((simulated - X) ** 2)) + np.count_nonzero(matrix) * np.log(X.size)
