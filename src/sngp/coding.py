@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -14,6 +15,11 @@ from .checks import Names, column_labels, group_labels, refuse_lossy
 from .dates import is_date
 
 _GROUP = "group"
+_LABEL_NAME = re.compile(
+    r"(?:run|subject|patient|participant|animal|group|batch|block|plot|site|replicate|experiment|specimen|id)"
+    r"(?:[ _.]?(?:id|no|nr|number))?|.+[ _.]id",
+    re.IGNORECASE,
+)
 
 
 class Coded(NamedTuple):
@@ -51,6 +57,17 @@ def coded(X: Any, names: Sequence[str] | None = None, categorical: Any = None, g
     if not any(isinstance(name, CategoryName) for name in labels):
         return Coded(X, names)
     return Coded(dict(zip(labels, columns, strict=True)), Names(labels), None if group is None else str(labels[group]))
+
+
+def numbered_labels(X: np.ndarray, names: Sequence[str]) -> dict[str, CategoryName]:
+    """Whole numbers that repeat, under a name such as "run" or "subject", are labels."""
+    found = {}
+    for column, name in enumerate(names):
+        if type(name) is str and _LABEL_NAME.fullmatch(name) and not (X[:, column] % 1).any():
+            labels = X[:, column].tolist()
+            if repeats(labels):
+                found[name] = CategoryName.of(name, labels)
+    return found
 
 
 def _columns(X: Any, is_marked: bool) -> frames.Labelled | None:

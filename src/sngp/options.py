@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from . import categories
-from .checks import one_of, positive_number, refuse_lossy, seed_words, whole_number
-from .coding import coded
+from .checks import Names, one_of, positive_number, refuse_lossy, seed_words, whole_number
+from .coding import coded, numbered_labels
 from .constraints.structure import banned, column_bans
 from .formula import inputs
 from .formula.parser import unknown_parts
@@ -25,6 +25,8 @@ from .search.hybrid import DEFAULT_EVALS
 from .search.rules import Rules
 
 _LISTED = 8
+#: With any of these, the user has said what the columns are.
+_NAMING_COLUMNS = ("categorical", "guesses", "shape", "require", "bans")
 _NOT_FOR_PARTS = ("guesses", "warm_start", "checkpoint", "require", "max_constants", "exponents")
 _NOT_FOR_TEMPLATES = (*_NOT_FOR_PARTS, "max_size", "costs", "bans", "validation")
 #: The published algorithms take or ignore these, and refuse all others.
@@ -50,6 +52,8 @@ class Options:
     group: str | None = None
     #: Pairs of an operator's name and a column that may not stand inside it.
     column_bans: tuple[tuple[str, str], ...] = ()
+    #: The columns of numbers that were taken for labels by their names.
+    guessed: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, X: Any, y: Any, given: Mapping[str, Any]) -> Options:
@@ -64,6 +68,10 @@ class Options:
             loss = "absolute" if way == "published" else None if tolerance is None else "max"
         X, names, group = coded(X, given["names"], given["categorical"], given["groups"])
         data = Dataset(X, y, given["sample_weight"], given["sigma"], loss, names)
+        guessed = {}
+        if way == "search" and all(given[name] is None for name in _NAMING_COLUMNS):
+            guessed = numbered_labels(data.X, data.names)
+            data.names = Names(guessed.get(name, name) for name in data.names) if guessed else data.names
         if way == "published" and (found := categories.places(data.names)):
             raise ValueError(f"column {min(found.values())!r} holds labels, which the published algorithms do not take")
         if given["shared"] is not None and not categories.places(data.names):
@@ -86,13 +94,15 @@ class Options:
             budget = whole_number("max_evals", given["max_evals"], 1)
         seed = 0 if way == "published" else seed_words(given["random_state"], 1)[0]  # those draw their own
         checks = Checks(_validation(given["validation"], data, group), holdout, tolerance, whole)
-        return cls(way, data, checks, rules, seed, budget, max_time, group, tuple(by_column))
+        return cls(way, data, checks, rules, seed, budget, max_time, group, tuple(by_column), tuple(guessed))
 
     @property
     def notes(self) -> tuple[str, ...]:
         """On the columns and the levels that the fit does not see."""
         data, notes = self.data, []
         for column, name in categories.places(data.names).items():
+            if name in self.guessed:
+                notes.append(f"Column {name!r} was taken for labels by its name. Rename it if it is a quantity.")
             if not name.levels:
                 notes.append(f"Column {name!r} was left out: its text does not make a category, whose levels repeat.")
             elif unseen := list(compress(name.levels, ~np.isin(name.keys, data.of_kept(data.X[:, column])))):

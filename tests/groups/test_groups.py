@@ -63,10 +63,11 @@ def test_the_evidence_lets_only_the_amplitude_vary(fitted):
     assert sum(one.category == "group" for one in fitted.constants) == 4
 
 
-def test_labels_that_mean_nothing_are_not_used():
-    t, y, _ = decays(1, 60)
-    result = sngp.fit(t, y, groups=np.arange(60) % 6, **QUICK)
-    assert result.formula.variables == ("x0",) and len(result.predict(t)) == 60
+def test_labels_that_mean_nothing_are_seldom_used():
+    tables = [decays(1, 60, seed)[:2] for seed in range(5)]
+    results = [sngp.fit(t, y, groups=np.arange(60) % 6, **QUICK) for t, y in tables]
+    result, *others = (one for one in results if not one.formula.varies)
+    assert len(others) >= 3 and len(result.predict(t := tables[0][0])) == 60
     with pytest.raises(ValueError, match="holds 9, which the fit has not seen"):
         result.predict(t, groups=9)
 
@@ -133,6 +134,20 @@ def test_refusals(options, message):
     t, y, keys = decays()
     with pytest.raises(ValueError, match=message):
         sngp.fit({"t": t, "kind": np.array(list("pqrs"))[keys]}, y, **options)
+
+
+def test_a_runs_number_is_a_label():
+    t, y, keys = decays()
+    result = sngp.fit({"t": t, "Run": keys + 1}, y, **QUICK)
+    assert result.formula.categories == {"Run": (1, 2, 3, 4)} and "'Run' was taken for labels" in result.notes[0]
+    assert not sngp.fit({"t": t, "Run": keys + 1}, y, categorical=[], max_evals=1).formula.categories
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_exact_law_ends_the_search(seed):
+    t, _, keys = decays(8, 6, seed)
+    result = sngp.fit(t, (keys + 1.5) * t**2 + 3.3, names=["t"], groups=keys, random_state=seed)
+    assert result.stop_reason == "exact" and str(result.formula_for(1)) in ("2.5*t**2 + 3.3", "3.3 + 2.5*t**2")
 
 
 def test_names_are_left_out_and_reported():

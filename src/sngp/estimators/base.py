@@ -28,7 +28,7 @@ from ..result import Result
 Index = int | Sequence[int | None] | None
 
 _MOMENT = 1e-3  # seconds for a search that has none left
-_OWN = ("warm_start", "verbose", "categorical")  # parameters that do not go to sngp.fit
+_OWN = ("warm_start", "verbose")  # parameters that do not go to sngp.fit
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
 
@@ -106,6 +106,7 @@ class SymbolicEstimator(BaseEstimator):
             names = column_names(X, X.shape[1], names)
             self._names = tuple(map(renamed, self._names, names))
         options = _given(self.get_params(deep=False) | options) | {"names": self._names, "n_jobs": self.n_jobs}
+        options["categorical"] = None if self.categorical is None else ()  # they are coded already
         options["random_state"] = self._random_state()
         options = {name: value for name, value in options.items() if name not in _OWN}
         deadline = None if self.max_time is None else time.perf_counter() + positive_number("max_time", self.max_time)

@@ -72,6 +72,10 @@ class LevelProposer(Proposer):
         rows = len(self.even.rows.y) / len(formula.constants) if formula.varies else math.inf
         if rows >= _ROWS_FOR_NOISE:
             self.likelihood = self.even.with_noise_of([formula], least_gain)
+        if (noise := self.likelihood.noise).worth < 1 and self.columns:
+            # The residuals that constants take up do not run together; and without any, the levels may be why they do.
+            worth = noise.worth + (1 - noise.worth) / rows if formula.varies else 1.0
+            self.likelihood = replace(self.likelihood, noise=replace(noise, worth=min(worth, 1.0)))
         if rows < _ROWS_FOR_TAILS and (noise := self.likelihood.noise).rounding is None:
             noise = replace(noise, tails=math.inf, cutoff=math.inf, weighs=noise.weighs and noise.floor < math.inf)
             self.likelihood = replace(self.likelihood, noise=noise)

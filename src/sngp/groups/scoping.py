@@ -25,6 +25,7 @@ from ..operators import OPERATORS
 
 _STEPS, _TOLERANCE = 25, 1e-4
 _TRIES = 2  # of the sites that promise most
+_SPARE_ROWS = 3
 _MOST_SITES = 12
 _HOPELESS = 40.0  # a form that trails the best by this, and by what its last site costs, is not worked on further
 _NEW_NODES = 4.0  # about the length of a factor or a term that the form lacked
@@ -49,6 +50,13 @@ class Scoped(NamedTuple):
     nodes: Sequence[Node]
     sites: Mapping[Site, Varying]
     candidate: Candidate
+
+    @property
+    def rank(self) -> tuple[bool, float]:
+        """An exact fit with rows to spare comes first. The likelihood may still allow for another model's misfit."""
+        candidate = self.candidate
+        has_rows = len(candidate.likelihood.rows.y) > len(candidate.formula.constants) + _SPARE_ROWS
+        return not (candidate.is_exact and has_rows), candidate.length
 
 
 @dataclass
@@ -142,7 +150,7 @@ class Scoper:
 
     def _beats(self, trial: Scoped, best: Scoped) -> bool:
         new = trial.candidate
-        return new.mean_loss < math.inf and new.length < best.candidate.length and self.allows(new.formula)
+        return new.mean_loss < math.inf and trial.rank < best.rank and self.allows(new.formula)
 
     def _model(self, built: list[Node], moved: list[int]) -> ParametricModel:
         formula, bounds = Formula(built, self.likelihood.data.names), None

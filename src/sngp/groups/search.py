@@ -190,6 +190,7 @@ class LevelSearch(LevelProposer):
         if before.noise.weighs or self.likelihood.noise.weighs or before.noise.worth != self.likelihood.noise.worth:
             scoper, models = replace(scoper, likelihood=self.likelihood, deadline=math.inf), self.models
             self.models = []
+            self._tried.clear()  # under other weights, other constants may vary
             self._keep([scoper.fitted(*one[:2]) for one in models[:_KEPT]])
             self._keep(
                 [
@@ -218,7 +219,7 @@ class LevelSearch(LevelProposer):
         for one in found:
             if one.candidate.mean_loss < math.inf and self._allows(one.candidate.formula):
                 kept[id(one)] = one
-        ranked = sorted(kept.values(), key=lambda one: one.candidate.length)
+        ranked = sorted(kept.values(), key=lambda one: one.rank)
         # One model is met in many orders of its terms.
         self.models = ranked[:1] + [
             b for a, b in itertools.pairwise(ranked) if not _same_length(a.candidate, b.candidate)
