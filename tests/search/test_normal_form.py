@@ -1,6 +1,7 @@
 """Reading a formula into the search, simplifying it and writing it again never changes its values."""
 
 import numpy as np
+import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
@@ -83,3 +84,12 @@ def test_a_constant_that_two_terms_share_stays_one():
 
 def test_common_factors_come_out():
     assert str(rewritten("a*b*c + a*b*sin(c)", polish=True)[1]) == "a*b*(c + sin(c))"
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["exp(-a)*exp(-3*a) + 2*exp(-a)*exp(-5*a)", "exp(-3*a)*exp(a) + 2*exp(-5*a)*exp(a)", "abs(a - 1)**2*abs(a - 1)"],
+)
+def test_factors_that_are_merged_do_not_make_unlike_terms_alike(text):
+    nodes = Formula.parse(text, ["a", "b"]).nodes
+    np.testing.assert_allclose(Program(WORKER.written(WORKER.normal_form(nodes)))(X), Program(nodes)(X), atol=1e-12)

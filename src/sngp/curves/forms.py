@@ -52,7 +52,7 @@ FORMS = {
     "plain cosine": Form("cos(frequency*u)", 11, "amplitude", _PERIOD),
     "shifted sine": Form("sin(u + phase)", 11, "amplitude"),
     "shifted cosine": Form("cos(u + phase)", 11, "amplitude"),
-    "gaussian": Form("exp(-0.5*((u - centre)/width)**2)", 6, figures=_GAUSSIAN_WIDTH),
+    "gaussian": Form("exp(-0.5*((u - centre)/width)**2)", 6.7, figures=_GAUSSIAN_WIDTH),
     "lorentzian": Form("n/(1 + ((u - centre)/width)**2)", 8, figures=(Figure("full width", "width", 2),)),
     "logistic": Form("n/(1 + exp(-rate*(u - midpoint)))", 5, "level"),
     "gompertz": Form("exp(-exp(-rate*(u - midpoint)))", 11, "level"),

@@ -282,8 +282,9 @@ cdef class Worker:
                     episode.patience = episode.steps_left = self.tuning.exact_patience
             copy(&self.current, model)
             episode.score, episode.loss = score, loss
-            if episode.kind == BUILDING:  # for the front alone: the shortest form of a block is hard to tune
-                self.scorer.regroup(model)
+            # For the front alone: the shortest form of a block is hard to tune.
+            if episode.kind == BUILDING and self.scorer.regroup(model):
+                loss = self.fitter.mean_loss(model, episode.batch)
         self.front.offer(model, loss)
         # What is exact on the batch and still not kept may be undefined on a few other rows.
         if loss <= self.fitter.floor < self.front.lowest_loss:

@@ -331,17 +331,21 @@ cdef void merge_factor(Model* model, int product, int i, bint* again) noexcept n
     cdef int other = model.items[product].child, argument
     if is_call(item, ABS) and is_whole(item) and not is_odd(item):
         item.kind = SUM
+        rehash(model, i)
         again[0] = True
     elif is_call(item, EXP):  # exp(a)·exp(b)^k is exp(a + k·b)
         again[0] |= item.k != 1
         times(&model.items[item.child], constant_of(item))
         item.k, item.free = 1, False
+        rehash(model, i)
         while other != NONE and not is_call(&model.items[other], EXP):
             other = model.items[other].next
         if other != NONE:
             argument = wrap(model, other, CALL, EXP)
             model.items[argument].kind = SUM
             adopt(model, argument, item.child)
+            rehash(model, argument)  # or terms that differ only in the merged factor would be merged too
+            rehash(model, other)
             again[0] = True
             return
     merge(model, product, i)
