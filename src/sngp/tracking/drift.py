@@ -68,7 +68,7 @@ class _Motion(ParametricModel):
     Its rows are the window's and then one for each coefficient, which holds that near 0 as its prior does."""
 
     def __init__(self, model: ParametricModel, window: Window, path: np.ndarray, basis: np.ndarray) -> None:
-        self.model, self.window, self.basis = model, window, basis
+        self.model, self.window, self.basis, self.scopes = model, window, basis, {}
         self.centre, self.units = _scales(path)
         self.count = basis.shape[1] * model.count
         self.low, self.high = np.full(self.count, -np.inf), np.full(self.count, np.inf)
