@@ -14,6 +14,7 @@ _FUNCTIONS = {
     "max": sympy.Function("maximum"),
     "cbrt": sympy.Function("cbrt"),
 }
+_NUMERICAL = vars(np) | {"step": lambda values: np.heaviside(values, 1)}
 
 
 def read(text: str, names: Sequence[str]) -> sympy.Expr:
@@ -27,7 +28,7 @@ def size(expression: sympy.Expr) -> int:
 
 def compiled(expression: sympy.Expr, X: np.ndarray, parameters: Sequence[sympy.Symbol] = ()) -> Callable:
     """The expression's values on the rows of X, as a function of its parameters."""
-    function = sympy.lambdify([*sympy.symbols(f"x:{X.shape[1]}"), *parameters], expression, [vars(np), "numpy"])
+    function = sympy.lambdify([*sympy.symbols(f"x:{X.shape[1]}"), *parameters], expression, [_NUMERICAL, "numpy"])
 
     def values(*numbers: float) -> np.ndarray:
         with np.errstate(all="ignore"):
