@@ -23,6 +23,7 @@ from .operators import Operator
 from .options import Options, check_own
 from .progress import Progress
 from .result import Result
+from .search.budget import Budget
 from .search.run import Run
 from .templates.proposer import TemplateProposer
 from .templates.template import Template
@@ -179,14 +180,14 @@ def fit(
         return result
 
     has_levels = bool(categories.places(data.names))
+    budget = Budget(options.budget, started, deadline)
     proposer: Proposer
     if options.way == "published":
         proposer = _published(algorithm, operators, options, max_time, random_state)
     elif options.way == "parts":
         from .parts.search import PartSearch
 
-        proposer = PartSearch(data, given, options.seed, options.rules, started)
-        proposer.propose(options.budget, deadline, n_jobs, callback)
+        proposer = PartSearch(data, given, options.seed, options.rules, budget).propose(n_jobs, callback)
     elif options.way == "template" and has_levels:
         from .groups.template import LevelTemplate
 
@@ -202,8 +203,7 @@ def fit(
         if has_levels:
             from .groups.search import LevelSearch
 
-            search = LevelSearch(data, given, seed, options.rules, started)
-            proposer = search.propose(known, options.budget, deadline, n_jobs, callback, save)
+            proposer = LevelSearch(data, given, seed, options.rules, budget).propose(known, n_jobs, callback, save)
         else:
             rules = options.rules._replace(constraints=declared(data, given))
             run = Run(data, seed, rules, known, guesses, started, deadline, options.budget)

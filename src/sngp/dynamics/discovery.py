@@ -14,7 +14,7 @@ from .._program import Program
 from ..curves.terms import Term
 from ..inference.dataset import Dataset
 from ..nodes import Constant
-from .budget import Budget
+from ..search.budget import Budget
 from .known import Known
 from .proposals import Proposal, Proposer
 from .recording import Recording

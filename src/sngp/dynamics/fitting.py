@@ -12,10 +12,10 @@ import numpy as np
 from ..checks import default_names, positive_number, seed_words, whole_number
 from ..operators import Operator
 from ..own import check_operator
+from ..search.budget import Budget
 from ..search.hybrid import DEFAULT_EVALS
 from ..search.rules import DEFAULT_OPERATORS, Rules
 from ..workers import job_count
-from .budget import Budget
 from .conclusion import conclude
 from .discovery import discovered
 from .known import Known

@@ -13,7 +13,7 @@ import numpy as np
 from ..canvas import canvas, literal
 from ..formula import Formula
 from ..nodes import Constant
-from .budget import Budget
+from ..search.budget import Budget
 from .recording import Recording
 from .shooting import Simulation, Trial, segments_of
 from .smoothing import Smoothed

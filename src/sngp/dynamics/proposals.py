@@ -18,7 +18,7 @@ from ..nodes import Apply, Constant, Node
 from ..operators import OPERATORS
 from ..search import hybrid
 from ..search.audit import Audit
-from .budget import Budget
+from ..search.budget import Budget
 from .shooting import Fit, Simulation
 from .subsets import Linear, beside, best_subsets
 from .system import System

@@ -17,7 +17,7 @@ from ..inference.dataset import Rows
 from ..inference.evidence import constant_lengths
 from ..inference.model import ParametricModel, units_of
 from ..inference.optimiser import minimise
-from .budget import Budget
+from ..search.budget import Budget
 from .recording import Recording, sizes_of
 from .smoothing import EXACT, deviations_of
 from .system import Segments, System

@@ -23,6 +23,7 @@ from ..inference.refinement import Proposal
 from ..nodes import Constant, Node
 from ..progress import Progress
 from ..search import baselines
+from ..search.budget import TO_CONCLUDE, Budget
 from ..search.proposer import SearchProposer
 from ..search.rules import Rules
 from ..search.run import Run
@@ -32,7 +33,6 @@ from .scoping import Scoped, Scoper
 #: The rows of each round, and its share of the budget.
 _ROUNDS = (("pooled", 0.06), ("one level", 0.08), *(("aligned", share) for share in (0.12, 0.16, 0.18, 0.2, 0.2)))
 _SEARCH_SHARE = 0.6  # of a round's time; the rest is for letting its forms' constants vary
-_TO_CONCLUDE, _MOST_TO_CONCLUDE = 0.06, 2.0  # of the time, and in seconds
 _REGRESSION_SHARE = 0.25  # of the time, at most
 _FORMS, _BEST_FORMS, _KNEES = 7, 3, 2  # of a round
 _SAME_LENGTH = 1e-3
@@ -46,10 +46,10 @@ _MOST_RATIO = 1e6
 class LevelSearch(LevelProposer):
     searched = True
 
-    def __init__(self, data: Dataset, given: Mapping[str, Any], seed: int, rules: Rules, started: float) -> None:
+    def __init__(self, data: Dataset, given: Mapping[str, Any], seed: int, rules: Rules, budget: Budget) -> None:
         super().__init__(data, given, seed, is_template=False)
         self.rules, self.guesses = rules._replace(constraints=self.constraints), given["guesses"]
-        self.seed, self.started, self.work, self.stop_reason = seed, started, 0.0, "running"
+        self.seed, self.budget, self.stop_reason = seed, budget, "running"
         self.costs = {operator.name: operator.cost for operator in rules.operators}
         self.notes: list[str] = []
         self.history: list[tuple[int, float]] = []
@@ -60,25 +60,20 @@ class LevelSearch(LevelProposer):
     def propose(
         self,
         known: Sequence[Sequence[Node]],
-        budget: float,
-        deadline: float,
         n_jobs: int | None,
         callback: Callable[[Progress], object] | None,
         checkpoint: Callable[[LevelSearch, float], object] | None,
     ) -> LevelSearch:
-        end = deadline - min(_TO_CONCLUDE * (deadline - self.started), _MOST_TO_CONCLUDE)
-        self.stop_reason, left = "running", 1.0
+        budget, started = self.budget, self.budget.started
+        self.stop_reason, end, left = "running", budget.end, 1.0
 
         def told(progress: Progress) -> object:
-            seconds, work = time.perf_counter() - self.started, int(self.work + progress.evaluations)
-            fraction, best = max(work / budget, seconds / (deadline - self.started)), self._best
-            return (
-                callback and best and callback(Progress(seconds, work, min(fraction, 1), best.formula, best.fit.loss))
-            )
+            best = self._best
+            return callback and best and callback(budget.progress(progress, best))
 
         try:
             level = 0.0 if self.likelihood.data.loss.named("logistic") else float(np.mean(self.likelihood.rows.y))
-            self._regress(self.started + _REGRESSION_SHARE * (end - self.started))
+            self._regress(started + _REGRESSION_SHARE * (end - started))
             self._offer([[Constant(level, True)], *filter(self._is_numeric, reversed(known))], end)
             for place, (kind, share) in enumerate(_ROUNDS if self.numeric else ()):
                 now, was_exact = time.perf_counter(), bool(self._best and self._best.is_exact)
@@ -88,24 +83,25 @@ class LevelSearch(LevelProposer):
                 starts = [self.narrowed(one.candidate.formula.nodes) for one in self.models[:_KEPT]]
                 starts = starts if kind == "aligned" and (was_exact or place % _FRESH_ROUND == 0) else []
                 until, guesses = now + _SEARCH_SHARE * seconds, None if place else self.guesses
-                run = Run(data, self.seed + place, self.rules, starts, guesses, now, until, max(share * budget, 1))
+                run = Run(
+                    data, self.seed + place, self.rules, starts, guesses, now, until, max(share * budget.max_evals, 1)
+                )
                 found = run.propose(n_jobs, callback and told, None)
-                self.work, self.notes = self.work + found.search.work, [*self.notes, *found.notes]
+                budget.work, self.notes = budget.work + found.search.work, [*self.notes, *found.notes]
                 if found.stop_reason in ("callback", "interrupted"):
-                    self.stop_reason, end = found.stop_reason, min(end, time.perf_counter() + _TO_CONCLUDE)
+                    self.stop_reason, end = found.stop_reason, min(end, time.perf_counter() + TO_CONCLUDE)
                 forms = map(self.widened, _forms(found))
                 self._offer(forms, min(now + seconds, end), _FORMS, from_one_level=kind == "one level")
                 if self.stop_reason != "running" or (was_exact and kind == "aligned"):
                     break
                 if checkpoint is not None and self.models:
-                    checkpoint(self, min(deadline, time.perf_counter() + _TO_CONCLUDE * (now - self.started)))
+                    checkpoint(self, min(budget.deadline, time.perf_counter() + TO_CONCLUDE * (now - started)))
         except KeyboardInterrupt:
             if not self.models:
                 raise
             self.stop_reason = "interrupted"
         if self.stop_reason == "running":
-            is_spent = deadline == math.inf or self.work >= budget
-            self.stop_reason = "settled" if not self.numeric else "budget" if is_spent else "max_time"
+            self.stop_reason = budget.stop_reason if self.numeric else "settled"
             self.stop_reason = "exact" if self._best and self._best.is_exact else self.stop_reason
         return self
 
@@ -124,11 +120,11 @@ class LevelSearch(LevelProposer):
 
     def account(self, front: Sequence[Candidate], pick: Candidate, errors: Sequence[float]) -> dict[str, Any]:
         lowest, perfect = front[-1].fit.loss, self.likelihood.data.perfect_loss
-        history = [*(step for step in self.history if step[1] > lowest), (int(self.work), lowest)]
+        history = [*(step for step in self.history if step[1] > lowest), (int(self.budget.work), lowest)]
         return {
             "algorithm": "hybrid",
             "stop_reason": self.stop_reason,
-            "evaluations": int(self.work),
+            "evaluations": int(self.budget.work),
             "history": tuple((work, loss + perfect) for work, loss in history),
             "constants": self.named(pick.formula, errors),
             "notes": tuple(self.notes),
@@ -199,7 +195,7 @@ class LevelSearch(LevelProposer):
                 ]
             )
         if (loss := self.models[0].candidate.fit.loss) < (self.history[-1][1] if self.history else math.inf):
-            self.history.append((int(self.work), loss))
+            self.history.append((int(self.budget.work), loss))
 
     @staticmethod
     def _worth_keeping(models: Sequence[Scoped]) -> list[Scoped]:

@@ -26,6 +26,7 @@ from ..inference.optimiser import minimise
 from ..inference.refinement import Proposal, Proposer
 from ..nodes import Constant
 from ..progress import Progress
+from ..search.budget import Budget
 from ..search.rules import Rules
 from ..search.run import Run
 from .outline import Body, Filling, Outline, polynomial, without_constant, without_terms
@@ -42,7 +43,6 @@ _ROUNDS = (
 )
 _AS_GOOD = 2.0  # times the loss of the polynomials
 _SEARCH_SHARE = 0.85  # of a part's time
-_TO_CONCLUDE, _MOST_TO_CONCLUDE = 0.06, 2.0  # of the time, and in seconds
 _BODIES = 3  # that are taken from the best of a search, and from the knees of its front
 _PROPOSALS = 4
 _DEGREES = (2, 6, 18)  # through which a polynomial is raised
@@ -62,26 +62,23 @@ class Whole(NamedTuple):
 class PartSearch(Proposer):
     assessed = True
 
-    def __init__(self, data: Dataset, given: Mapping[str, Any], seed: int, rules: Rules, started: float) -> None:
+    def __init__(self, data: Dataset, given: Mapping[str, Any], seed: int, rules: Rules, budget: Budget) -> None:
         super().__init__(Likelihood.of(data, seed))
         self.outline = Outline(given["template"], data.names, rules.operators, given["bounds"], given["start"])
         self.constraints, self.rules = declared(data, given), rules
-        self.seed, self.started, self.work, self.stop_reason = seed, started, 0.0, "running"
+        self.seed, self.budget, self.stop_reason = seed, budget, "running"
         self.rng, self.end = np.random.default_rng(seed), math.inf
         #: Those without a polynomial, the best first.
         self.wholes: list[Whole] = []
         self._fillings: dict[Formula, Filling] = {}
 
-    def propose(
-        self, budget: float, deadline: float, n_jobs: int | None, callback: Callable[[Progress], object] | None
-    ) -> PartSearch:
-        self.end = deadline - min(_TO_CONCLUDE * (deadline - self.started), _MOST_TO_CONCLUDE)
-        names, left = list(self.outline.arities), 1.0
+    def propose(self, n_jobs: int | None, callback: Callable[[Progress], object] | None) -> PartSearch:
+        budget = self.budget
+        self.end, names, left = budget.end, list(self.outline.arities), 1.0
 
         def told(progress: Progress) -> object:
-            seconds, work = time.perf_counter() - self.started, int(self.work + progress.evaluations)
-            fraction, best = max(work / budget, seconds / (deadline - self.started)), self.wholes[0].candidate
-            return callback and callback(Progress(seconds, work, min(fraction, 1), best.formula, best.fit.loss))
+            best = self.wholes[0].candidate
+            return callback and callback(budget.progress(progress, best))
 
         def search(filling: Filling, name: str, share: float) -> list[Body]:
             nonlocal left
@@ -89,9 +86,11 @@ class PartSearch(Proposer):
             until, left = now + _SEARCH_SHARE * (self.end - now) * min(share / left, 1), left - share
             if now >= self.end or self.stop_reason != "running" or (data := self._problem(filling, name)) is None:
                 return []
-            run = Run(data, self.seed + int(self.work), self.rules, (), None, now, until, max(share * budget, 1))
+            run = Run(
+                data, self.seed + int(budget.work), self.rules, (), None, now, until, max(share * budget.max_evals, 1)
+            )
             found = run.propose(n_jobs, told if callback else None, None)
-            self.work += found.search.work
+            budget.work += found.search.work
             if found.stop_reason in ("callback", "interrupted"):
                 self.stop_reason = found.stop_reason
             best = (one.formula for one in itertools.islice(found.proposals(), _BODIES))
@@ -124,9 +123,8 @@ class PartSearch(Proposer):
         except KeyboardInterrupt:
             self.stop_reason = "interrupted"
         if self.stop_reason == "running":
-            is_spent = deadline == math.inf or self.work >= budget
-            self.stop_reason = "exact" if self.wholes[0].candidate.is_exact else "budget" if is_spent else "max_time"
-        self.end, best = deadline, self.wholes[0].candidate
+            self.stop_reason = "exact" if self.wholes[0].candidate.is_exact else budget.stop_reason
+        self.end, best = budget.deadline, self.wholes[0].candidate
         if best.mean_loss < math.inf and not best.is_exact and self.stop_reason != "interrupted":
             self._follow_noise(best.formula)
         return self
@@ -161,8 +159,8 @@ class PartSearch(Proposer):
         return {
             "algorithm": "hybrid",
             "stop_reason": "settled" if self.stop_reason == "exact" and not pick.is_exact else self.stop_reason,
-            "evaluations": int(self.work),
-            "history": ((int(self.work), front[-1].fit.loss + self.likelihood.data.perfect_loss),),
+            "evaluations": int(self.budget.work),
+            "history": ((int(self.budget.work), front[-1].fit.loss + self.likelihood.data.perfect_loss),),
             "constants": named_constants(pick.formula, errors, self.constraints, names),
             "parts": self.outline.parts(filling),
         }
