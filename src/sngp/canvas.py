@@ -12,6 +12,7 @@ from .checks import one_of
 
 #: In the metadata of each saved figure, by which the command line knows one that it may replace.
 _SIGNATURE = "Drawn by sngp"
+_DOTS_AN_INCH = 300  # as journals ask
 _METADATA_BYTES = 4096  # from either end of a file
 _MATPLOTLIBS_PDF = b"%PDF-1.4\n%\xac\xdc \xab\xba"
 
@@ -29,7 +30,7 @@ def canvas(path: str | os.PathLike[str] | None, rows: int, columns: int, **optio
         raise
     if path is not None:
         pyplot.close(figure)
-        figure.savefig(path, **_signed(Path(path).suffix[1:].lower()))
+        figure.savefig(path, dpi=_DOTS_AN_INCH, **_signed(Path(path).suffix[1:].lower()))
 
 
 def _signed(format: str) -> dict[str, Any]:

@@ -111,10 +111,15 @@ def with_error(value: float, error: float | None) -> str:
 
 def form(formula: Formula, constants: Sequence[NamedConstant] = ()) -> str:
     """The text, with a name such as ``height[run]`` for each constant that varies. Without names they are lettered."""
+    return writing.text(formula.nodes, formula.names, varying_names(formula, constants))
+
+
+def varying_names(formula: Formula, constants: Sequence[NamedConstant] = ()) -> dict[int, str]:
+    """By the positions of the constants that vary."""
     varying = levels.varying(formula.nodes)
     names = dict.fromkeys(str(one.name) for one in constants if one.category is not None)
     labels = names or (f"c{number}" for number in range(1, len(varying) + 1))
-    return writing.text(formula.nodes, formula.names, dict(zip(varying, labels, strict=True)))
+    return dict(zip(varying, labels, strict=True))
 
 
 def _by_level(constants: Sequence[NamedConstant]) -> Iterator[str]:
@@ -124,7 +129,7 @@ def _by_level(constants: Sequence[NamedConstant]) -> Iterator[str]:
         for _, same in groupby(own, lambda one: one.name):
             cells = list(same)
             title = f"{cells[0].name} ({cells[0].unit})" if cells[0].unit else str(cells[0].name)
-            columns = columns or [[_printable(category), *(_printable(str(one.level)) for one in cells)]]
+            columns = columns or [[printable(category), *(printable(str(one.level)) for one in cells)]]
             columns.append([title, *(with_error(one.value, one.standard_error) for one in cells)])
         widths = [max(map(len, column[: _SHOWN_LEVELS + 1])) for column in columns]
         rows = ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in zip(*columns, strict=True)]
@@ -132,7 +137,7 @@ def _by_level(constants: Sequence[NamedConstant]) -> Iterator[str]:
         yield "\n".join(rows[: _SHOWN_LEVELS + 1] + more)
 
 
-def _printable(label: str) -> str:
+def printable(label: str) -> str:
     return label if label.isprintable() else repr(label)
 
 

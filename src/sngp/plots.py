@@ -3,74 +3,57 @@
 from __future__ import annotations
 
 import os
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from . import drawing, typeset, views
 from .canvas import canvas, literal
-from .checks import row_values
-from .display import probability
-from .formula import Formula, inputs
+from .formula import Formula
 from .inference.outcome import Outcome
 from .nodes import Apply, Constant, Node, Variable, Varying
+from .views import Sample, View
 
-_MAX_POINTS = 5000
+if TYPE_CHECKING:
+    from .result import Result
+
 _SIGNS = {
     "add": "+", "sub": "−", "neg": "−", "mul": "×", "div": "÷", "pow": "^", "powi": "^", "square": "^2", "cube": "^3",
 }  # fmt: skip
 
 
-def figure(result: Outcome, X: Any, y: Any, path: str | os.PathLike[str] | None, target: str | None) -> Any:
-    """The front and the pick's graph; given rows, also the fit and the residuals."""
-    if (X is None) != (y is None):
-        raise ValueError("pass both X and y, or neither")
-    rows = 1 if X is None else 2
-    with canvas(path, rows, 2, figsize=(12, 4.5 * rows)) as (drawing, axes):
+def figure(result: Result, sample: Sample | None, target: str, path: str | os.PathLike[str] | None) -> Any:
+    """The equation, above the fit and its residuals; without rows, above the front."""
+    equations, dates = [typeset.equation(result, target)], result.formula.dates
+    remarks = [f"{name} is in {dates[name]}." for name in result.formula.variables if name in dates]
+    if sample is None:
+        return drawing.page([[views.front(result)]], [1.0], equations, remarks, path)
+    view = View(result, sample)
+    return drawing.page(view.pairs(), [1.0, 0.3], equations, [*remarks, *view.remarks()], path)
+
+
+def tree(result: Outcome, path: str | os.PathLike[str] | None) -> Any:
+    """The front, beside the pick's nodes."""
+    with canvas(path, 1, 2, figsize=(12, 4.5)) as (page, axes):
         front(axes[0, 0], result)
         graph(axes[0, 1], result.formula)
-        if X is not None:
-            target = target or str(getattr(y, "name", None) or "y")
-            fit(axes[1, 0], result, X, y, target)
-            residuals(axes[1, 1], result, X, y)
-    return drawing
+    return page
 
 
 def front(axes: Any, result: Outcome) -> None:
     """Loss against size, with the pick marked."""
-    sizes, losses = np.array([(entry.formula.size, entry.loss) for entry in result.front]).T
-    axes.step(sizes, losses, "o-", where="post")
-    axes.plot(result.formula.size, result.loss, "*", color="C3", markersize=16)
-    axes.annotate("pick", (result.formula.size, result.loss), (6, 8), textcoords="offset points", color="C3")
-    if losses[-1] > 0:
-        axes.set_yscale("log" if losses[0] > 10 * losses[-1] else "linear")
-    axes.set(title="Front", xlabel="size", ylabel=literal(f"{result.loss_name} loss"))
+    drawing.draw(axes, views.front(result), legend=True)
     axes.locator_params("x", integer=True, min_n_ticks=1)
-    axes.margins(0.08)
 
 
-def fit(axes: Any, result: Outcome, X: Any, y: Any, target: str = "y") -> None:
-    """The data and the curve if the pick uses one column, otherwise predicted against observed."""
-    formula, (observed, predicted, shown) = result.formula, _points(result, X, y)
-    if len(formula.variables) == 1 and not formula.varies:
-        name = formula.variables[0]
-        x = inputs.select(X, formula.names, [formula.names.index(name)])[0][name].astype(float)
-        grid = np.union1d(np.linspace(x.min(), x.max(), 400), x[shown])
-        _scatter(axes, x[shown], observed, label="data")
-        axes.plot(grid, _expected(result, {name: grid}), color="C3", label="formula")
-        axes.set(title="Fit", xlabel=literal(name), ylabel=literal(target))
-        axes.legend()
-    else:
-        _scatter(axes, observed, predicted)
-        axes.axline((observed[0], observed[0]), slope=1, color="C3")
-        axes.set(title="Fit", xlabel=literal(f"observed {target}"), ylabel=literal(f"predicted {target}"))
+def fit(axes: Any, result: Result, X: Any, y: Any, target: str = "y") -> None:
+    """The data, the curve and its band if the pick has one input; otherwise observed against predicted."""
+    drawing.draw(axes, View(result, Sample.of(result, X, y, target=target)).pairs()[-1].fit, legend=True)
 
 
-def residuals(axes: Any, result: Outcome, X: Any, y: Any) -> None:
-    """What the pick misses, against what it predicts."""
-    observed, predicted, _ = _points(result, X, y)
-    _scatter(axes, predicted, observed - predicted)
-    axes.axhline(0, color="C3")
-    axes.set(title="Residuals", xlabel="predicted", ylabel="observed − predicted")
+def residuals(axes: Any, result: Result, X: Any, y: Any) -> None:
+    """What the pick misses: against its input if it has one, and otherwise against what it predicts."""
+    drawing.draw(axes, View(result, Sample.of(result, X, y)).pairs()[-1].residuals)
 
 
 def graph(axes: Any, formula: Formula) -> None:
@@ -133,22 +116,3 @@ def _label(node: Node, names: tuple[str, ...]) -> str:
     if isinstance(node, Constant):
         return "π" if node.value == np.pi else f"{node.value:.4g}"
     return literal(_SIGNS.get(node.operator.name, node.operator.name))
-
-
-def _expected(result: Outcome, X: Any) -> np.ndarray:
-    """The pick in y's units: as a probability, where it gives the log-odds."""
-    values = result.formula(X)
-    return probability(values) if result.loss_name == "logistic" else values
-
-
-def _points(result: Outcome, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Observed and predicted values in as many rows as a picture can show, and those rows."""
-    predicted = _expected(result, X)
-    observed = row_values("y", y, len(predicted))
-    shown = np.random.default_rng(0).choice(len(observed), min(len(observed), _MAX_POINTS), replace=False)
-    return observed[shown].astype(float), predicted[shown], shown
-
-
-def _scatter(axes: Any, x: np.ndarray, y: np.ndarray, label: str | None = None) -> None:
-    few = len(x) <= 200
-    axes.scatter(x, y, s=24 if few else 8, alpha=0.9 if few else 0.4, linewidths=0, label=label)

@@ -257,9 +257,19 @@ class Result(Outcome):
         return pandas.DataFrame(rows, columns=["complexity", "loss", "score", "equation", "pick"])
 
     def plot(
-        self, X: Any = None, y: Any = None, *, path: str | os.PathLike[str] | None = None, target: str | None = None
+        self,
+        X: Any = None,
+        y: Any = None,
+        *,
+        path: str | os.PathLike[str] | None = None,
+        target: str | None = None,
+        sigma: Any = None,
+        groups: Any = None,
+        tree: bool = False,
     ) -> Any:
-        """A Matplotlib figure of the front and the pick's graph; given rows, also of its fit and its residuals.
+        """A Matplotlib figure of the equation, the rows, the curve with its band, and the residuals.
+
+        With several inputs it shows the effect of each. Without rows it shows the equation and the front.
 
         Parameters
         ----------
@@ -268,11 +278,22 @@ class Result(Outcome):
         path : path, optional
             The figure is saved to this file, and not shown.
         target : str, optional
-            y's name on the axes.
+            y's name in the equation and on the axes.
+        sigma : float or array, optional
+            The rows' error bars.
+        groups : array or label, optional
+            As for `predict`.
+        tree : bool, default False
+            Draw the front and the pick's nodes instead.
         """
-        from . import plots
+        from . import plots, views
 
-        return plots.figure(self, X, y, path, target)
+        if tree:
+            return plots.tree(self, path)
+        if X is None and y is None:
+            return plots.figure(self, None, target or "y", path)
+        sample = views.Sample.of(self, X, y, target=target, sigma=sigma, groups=groups)
+        return plots.figure(self, sample, sample.target, path)
 
     def to_dict(self) -> dict[str, Any]:
         """The result as plain JSON values. It holds no training rows."""

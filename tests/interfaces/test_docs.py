@@ -17,6 +17,7 @@ import pytest
         "estimators",
         "formulas",
         "results",
+        "report",
         "scaling",
         "groups",
     ],

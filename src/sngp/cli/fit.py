@@ -63,7 +63,8 @@ def fit(
     exponents: Annotated[str | None, Option(metavar="LOW..HIGH", help="The range of the exponents.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
     save: Annotated[Path | None, Option(help="Save the result to this file, for predict and export.")] = None,
-    plot: Annotated[Path | None, Option(help="Draw the front, formula, fit and residuals to this file.")] = None,
+    plot: Annotated[Path | None, Option(help="Draw the equation, the fit and the residuals to this file.")] = None,
+    tree: Annotated[bool, Option("--tree", help="With --plot: draw the front and the node tree instead.")] = False,
     checkpoint: Annotated[Path | None, Option(help="Keep the result so far here; go on from it if it exists.")] = None,
 ) -> None:
     """Find a formula for one column of a table in the others."""
@@ -74,6 +75,8 @@ def fit(
 
     if example == (table is not None):
         raise ValueError("give either a table's file or --example")
+    if tree and plot is None:
+        raise ValueError("--tree goes with --plot")
     path = table or EXAMPLE
     check_outputs([path, *filter(None, [validation])], models=[save, checkpoint], plot=plot)
     unit_pairs = options.pairs("--unit", "COLUMN=UNIT", units)
@@ -128,7 +131,7 @@ def fit(
         if save is not None:
             result.save(save)
         if plot is not None:
-            result.plot(data.X, data.y, path=plot, target=data.target)
+            result.plot(data.X, data.y, path=plot, target=data.target, sigma=data.sigma, tree=tree)
     if result.stop_reason == "interrupted":
         raise typer.Exit(130)
 
