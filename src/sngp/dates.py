@@ -228,7 +228,7 @@ class DateReader:
                 return timedelta(hours=hours, minutes=int(clock[2]), seconds=float((clock[3] or "0").replace(",", ".")))
             moment = _parsed(self._year_first(text))
             return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
-        except (ValueError, OverflowError):
+        except (ValueError, ArithmeticError):  # dateutil does decimal arithmetic on a number of any length
             return None
 
     def _year_first(self, text: str) -> str:

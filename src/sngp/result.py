@@ -6,7 +6,7 @@ import math
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import Any
 
 import numpy as np
@@ -393,6 +393,19 @@ def _migrated(payload: dict[str, Any]) -> dict[str, Any]:
     return payload
 
 
+def _lists_each_level(result: Result) -> bool:
+    """Whether the named constants are the pick's, with one name for all the levels of each that varies."""
+    formula, named = result.formula, [one for one in result.constants if one.name]
+    by_level = [one for one in result.constants if one.category is not None]
+    runs = [(name, [one.category for one in same]) for name, same in groupby(by_level, lambda one: one.name)]
+    expected = [[formula.names[node.column]] * len(node.values) for node in levels.varying(formula.nodes).values()]
+    return (
+        [one.value for one in named] == list(formula.constants)
+        and [categories for _, categories in runs] == expected
+        and len(dict(runs)) == len(runs)
+    )
+
+
 def _check_consistent(result: Result) -> None:
     if result.pick >= len(result.front):
         raise ValueError("its pick is not in its front")
@@ -406,7 +419,7 @@ def _check_consistent(result: Result) -> None:
     ).isprintable():
         raise ValueError("it has control characters in a name")
     if result.group not in (None, *result.formula.categories) or (
-        result.formula.varies and [one.value for one in result.constants if one.name] != list(result.formula.constants)
+        result.formula.varies and not _lists_each_level(result)
     ):
         raise ValueError("its groups or its constants do not belong to its pick")
     if (known := result.uncertainty) is not None:
