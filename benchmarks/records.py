@@ -39,10 +39,13 @@ def recorded(method: str, X: np.ndarray, y: np.ndarray, machine: str | None = No
     for record in kept(method, machine) if method not in _QUICK else ():
         if all(record.get(field) == value for field, value in key.items()):
             return record
+    methods.warm_up(method)
     wall, cpu = time.perf_counter(), time.process_time()
     formula = methods.run(method, X, y, key["seconds"], key["seed"])
     wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
     record = {**key, "wall": round(wall, 3), "cpu": round(cpu, 3), "formula": formula}
+    if method == "pysr":
+        del record["cpu"]  # it was spent in another process
     if method not in _QUICK:
         _path(method).parent.mkdir(parents=True, exist_ok=True)
         with _path(method).open("a") as file:

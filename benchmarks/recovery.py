@@ -8,6 +8,7 @@ The file has the columns name, formula, variables, low and high. Where a folder 
 
 import argparse
 import csv
+import itertools
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -47,11 +48,17 @@ def problems(path: Path, noise: float = 0.0, seed: int = 0) -> Iterator[Problem]
 
 
 def score(
-    path: Path, method: str, seconds: float, noise: float = 0.0, seed: int = 0, machine: str | None = None
+    path: Path,
+    method: str,
+    seconds: float,
+    noise: float = 0.0,
+    seed: int = 0,
+    machine: str | None = None,
+    every: int = 1,
 ) -> int:
     """Print the misses and a summary, and return the number of clean recoveries."""
     verdicts, walls = [], []
-    for name, law, X, y, *fresh in problems(path, noise, seed):
+    for name, law, X, y, *fresh in itertools.islice(problems(path, noise, seed), 0, None, every):
         run = records.recorded(method, X, y, machine, problem=name, noise=noise, seconds=seconds, seed=seed)
         verdicts.append(judge.judge(run["formula"], law, *fresh, noisy=noise > 0))
         walls.append(run["wall"])
@@ -72,8 +79,9 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=1.0)
     parser.add_argument("--noise", type=float, default=0.0)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="take only every Nth law, from the first")
     args = parser.parse_args()
-    score(args.laws, args.method, args.seconds, args.noise, args.seed)
+    score(args.laws, args.method, args.seconds, args.noise, args.seed, every=args.every)
 
 
 if __name__ == "__main__":
