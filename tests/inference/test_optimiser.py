@@ -69,3 +69,12 @@ def test_a_template_whose_steps_run_out_says_so(monkeypatch):
     assert sngp.fit(X, data.y, template="a*sin(b*x0 + c) + d", random_state=0).stop_reason == "converged"
     monkeypatch.setattr(starts, "minimise", lambda *given, **options: minimise(*given[:4], 0, **options))
     assert sngp.fit(X, data.y, template="a*sin(b*x0 + c) + d", random_state=0).stop_reason == "budget"
+
+
+def test_minimax_finds_the_few_rows_that_decide_it_among_many(rng):
+    X = rng.uniform(0, 2, (20_000, 2))
+    y = np.exp(X[:, 0]) + np.sin(3 * X[:, 1])
+    basis, ones = np.column_stack([X, X[:, 0] ** 2, X[:, 1] ** 2, np.ones(len(y))]), np.ones((len(y), 1))
+    least = linprog([0] * 5 + [1], np.block([[basis, -ones], [-basis, -ones]]), [*y, *-y], bounds=(None, None)).fun
+    result = sngp.fit(X, y, template="a*x0 + b*x1 + c*x0**2 + d*x1**2 + e", loss="max", random_state=0)
+    assert np.abs(result.predict(X) - y).max() == pytest.approx(least, rel=2e-3)

@@ -26,6 +26,8 @@ _LEAST_DAMPING, _LEAST_AFTER_FAILURE, _HOPELESS_DAMPING = 1e-24, 1e-13, 1e8
 _AFTER_SUCCESS, _AFTER_FAILURE = 0.1, 8  # factors on the damping
 _MINIMAX_EXPONENTS = (4, 16, 64, 256, 1024, 4096)  # the last leaves the largest error within 0.1% of its least
 _MINIMAX_STEPS, _MINIMAX_TOLERANCE = 15, 0.03
+_MINIMAX_EXCHANGES = 4  # the most times that one power is minimised
+_STRETCHES = 256  # of a block of rows, each of which gives the working set one
 
 
 class Optima(NamedTuple):
@@ -91,20 +93,54 @@ def refitted(
 
 
 def minimax(model: ParametricModel, blocks: Blocks, deadline: float = math.inf) -> Formula:
-    """The model's formula with the least largest error, which is the limit of ever higher powers of the errors."""
+    """The model's formula with the least largest error, which is the limit of ever higher powers of the errors.
 
-    def largest(constants: np.ndarray) -> float:
-        return max(np.max(abs(model.values(rows.X, constants) - rows.y) * rows.sqrt_weights) for rows in blocks())
-
-    constants, scale = model.constants, largest(model.constants)
+    Few rows decide that error, so each power is minimised on a working set. Rows that turn out worse join it, and the
+    power is then minimised again.
+    """
+    constants = model.constants
+    scale, rows = _telling_rows(model, constants, blocks, -math.inf)
     for exponent in _MINIMAX_EXPONENTS:
-        if not 0 < scale < math.inf or time.perf_counter() > deadline:
-            break
-        loss = _losses.Power(exponent, scale)
-        trial = minimise(model, blocks, loss, constants, _MINIMAX_STEPS, _MINIMAX_TOLERANCE, deadline).constants
-        if (error := largest(trial)) < scale:
-            constants, scale = trial, error
+        for _ in range(_MINIMAX_EXCHANGES):
+            if not 0 < scale < math.inf or time.perf_counter() > deadline:
+                return model.formula.with_constants(constants[0])
+            loss, working = _losses.Power(exponent, scale), [_joined(rows)]
+            trial = minimise(
+                model, working.copy, loss, constants, _MINIMAX_STEPS, _MINIMAX_TOLERANCE, deadline
+            ).constants
+            # A power of the errors cannot tell apart those within 1/exponent of each other.
+            bearable = _errors(model, trial, working[0]).max() * (1 + 1 / exponent)
+            error, worse = _telling_rows(model, trial, blocks, bearable)
+            rows += worse
+            if error < scale:
+                constants, scale = trial, error
+            if not worse:
+                break
     return model.formula.with_constants(constants[0])
+
+
+def _errors(model: ParametricModel, constants: np.ndarray, rows: Rows) -> np.ndarray:
+    errors = np.ravel(abs(model.values(rows.X, constants) - rows.y) * rows.sqrt_weights)
+    return np.where(np.isnan(errors), np.inf, errors)
+
+
+def _telling_rows(
+    model: ParametricModel, constants: np.ndarray, blocks: Blocks, above: float
+) -> tuple[float, list[Rows]]:
+    """The largest error. And of the rows whose error is above a level, the worst of each of some stretches."""
+    largest, found = 0.0, []
+    for rows in blocks():
+        errors = _errors(model, constants, rows)
+        largest = max(largest, float(errors.max()))
+        if len(places := np.flatnonzero(errors > above)):
+            length = math.ceil(len(places) / _STRETCHES)
+            stretches = np.pad(places, (0, -len(places) % length), "edge").reshape(-1, length)
+            found.append(rows.take(stretches[np.arange(len(stretches)), errors[stretches].argmax(axis=1)]))
+    return largest, found
+
+
+def _joined(blocks: list[Rows]) -> Rows:
+    return Rows(*map(np.concatenate, zip(*blocks, strict=True)))
 
 
 def triangle_of(matrices: np.ndarray) -> np.ndarray:
