@@ -397,6 +397,8 @@ def _lists_each_level(result: Result) -> bool:
     """Whether the named constants are the pick's, with one name for all the levels of each that varies."""
     formula, named = result.formula, [one for one in result.constants if one.name]
     by_level = [one for one in result.constants if one.category is not None]
+    if not formula.varies:
+        return not by_level
     runs = [(name, [one.category for one in same]) for name, same in groupby(by_level, lambda one: one.name)]
     expected = [[formula.names[node.column]] * len(node.values) for node in levels.varying(formula.nodes).values()]
     return (
@@ -418,9 +420,7 @@ def _check_consistent(result: Result) -> None:
         [result.algorithm, result.stop_reason, result.loss_name, *labels, *result.notes, *result.noise]
     ).isprintable():
         raise ValueError("it has control characters in a name")
-    if result.group not in (None, *result.formula.categories) or (
-        result.formula.varies and not _lists_each_level(result)
-    ):
+    if result.group not in (None, *result.formula.categories) or not _lists_each_level(result):
         raise ValueError("its groups or its constants do not belong to its pick")
     if (known := result.uncertainty) is not None:
         forms = [Alternative(result.formula, 1.0, known.covariance_root), *known.alternatives]

@@ -40,7 +40,18 @@ def test_a_saved_constant_with_one_level_astray_is_refused(field):
         sngp.Result.from_dict(saved)
 
 
+def test_a_saved_constant_of_a_plain_formula_has_no_category():
+    saved = sngp.fit([1, 2, 3, 4], [2.1, 4, 6.1, 8], template="k*x0").to_dict()
+    saved["constants"][0]["category"] = "other"
+    with pytest.raises(ValueError, match="constants do not belong"):
+        sngp.Result.from_dict(saved)
+
+
 def test_a_date_with_endless_minutes_is_no_date():
     formula = sngp.fit({"day": ["2024-01-01", "2024-01-05", "2024-01-09"]}, [0, 4, 8], random_state=0).formula
     with pytest.raises(ValueError, match="day"):
         formula({"day": ["2024/01/20 00:" + "9" * 30]})
+
+
+def test_a_number_under_three_signs_reads_back():
+    assert str(sngp.Formula.parse("-(--2)*x")) == "-2*x"

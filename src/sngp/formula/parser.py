@@ -11,7 +11,7 @@ from ..categories import CategoryName, checked_levels
 from ..checks import default_names
 from ..nodes import Apply, Constant, Node, Variable, Varying
 from ..operators import OPEN_NAMES, OPERATORS, POWER, PRODUCT, SIGN, SPELLINGS, SUM, Operator
-from .graph import is_whole_exponent
+from .graph import is_signed_number, is_whole_exponent
 from .text import IDENTIFIER
 
 MAX_LENGTH, MAX_NODES, MAX_NESTING = 1_000_000, 100_000, 1000
@@ -221,6 +221,8 @@ class _Parser:
         elif level == SIGN and last.bare and isinstance(number, Constant):
             self.nodes[last.position] = Constant(-number.value)
             result = _Value(last.position)
+        elif level == SIGN and isinstance(number, Apply) and is_signed_number(number, self.nodes):
+            result = _Value(number.operands[0])  # two signs on a number cancel; kept, they would not read back
         else:
             if level == POWER and is_whole_exponent(number):
                 operator = OPERATORS[{2.0: "square", 3.0: "cube"}.get(number.value, "powi")]

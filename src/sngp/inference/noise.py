@@ -31,7 +31,7 @@ class Scatter:
         predicted : array
             The pick's values.
         """
-        return self.noise**2 + (self.relative_noise * predicted) ** 2 + self.count_noise * np.abs(predicted)
+        return np.square(self.noise) + (self.relative_noise * predicted) ** 2 + self.count_noise * np.abs(predicted)
 
     def in_words(self, kind: str) -> str:
         """A part of the noise, with its figures.
