@@ -1,24 +1,11 @@
 # The node graph. Other extensions may cimport it: all that is declared `nogil` here trusts its arguments.
 
 cimport cython
+from libc.stdint cimport uint64_t
 
 from ._kernels cimport OperatorSet
 from ._random cimport Random
-from ._vectors cimport Size
-
-# A function node computes op(a, k·b), or op(k·a) with b equal to a. Both operands are earlier nodes.
-# The paper's algorithm leaves k at 1.
-cdef struct Link:
-    int op
-    int a
-    int b
-    double k
-
-# What is known of an evaluated node. A node has two cells and two output buffers, so an undo only switches back.
-cdef struct Cell:
-    double fitness  # lower is better; infinite if the outputs are not finite
-    double cost  # the scorer's own
-    double magnitude  # the scorer's own
+from ._vectors cimport Cell, Link, Size  # Link and Cell may be cimported from here too
 
 cdef class Graph
 
@@ -49,6 +36,8 @@ cdef class Graph:
     cdef unsigned char[::1] stale  # set between a change and the evaluation that follows
     cdef int first_stale
     cdef int[::1] affected, place  # scratch
+    cdef Size[::1] screened  # scratch: the rows that screening has covered, for nodes that passed its first stage
+    cdef uint64_t[::1] pending  # scratch: a bit for each node
     cdef long long version  # counts the keeps
 
     # Change a function node. Outputs and fitness are stale until `refresh`.
@@ -69,6 +58,7 @@ cdef class Graph:
     # Mark the terminals, and so all nodes, as changed.
     cdef void touch_all(self) noexcept nogil
     cdef int _screen(self, int count, double bound) noexcept nogil
+    cdef void _complete(self, int count, bint was_screened) noexcept nogil
     cdef int _checked(self, node, int first) except -1
     cdef _settle(self)
 

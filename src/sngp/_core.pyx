@@ -8,9 +8,9 @@ cimport cython
 from libc.math cimport INFINITY
 from libc.string cimport memcpy, memset
 
-from ._kernels cimport Op, aligned, apply, loops
+from ._kernels cimport aligned, loops
 from ._random cimport below
-from ._vectors cimport LANES, padded
+from ._vectors cimport LANES, Nodes, padded
 
 from .checks import check_memory, seed_words, training_arrays, whole_number
 from .nodes import Apply, Constant, Variable
@@ -18,7 +18,18 @@ from .operators import resolve
 
 cdef enum:
     STAGE = 256  # the most rows evaluated in one go: the operands of the next node are still in the processor's cache
-    GROUP = 16  # nodes whose errors are summed in one call
+    WORD_BITS = 64
+
+cdef extern from *:
+    """
+    #ifdef _MSC_VER
+    #include <intrin.h>
+    static int highest_bit(unsigned long long word) { unsigned long bit; _BitScanReverse64(&bit, word); return bit; }
+    #else
+    #define highest_bit(word) (63 - __builtin_clzll(word))
+    #endif
+    """
+    int highest_bit(uint64_t word) nogil
 
 LINK = np.dtype([("op", np.intc), ("a", np.intc), ("b", np.intc), ("k", float)], align=True)
 CELL = np.dtype([("fitness", float), ("cost", float), ("magnitude", float)])
@@ -37,31 +48,10 @@ cdef class _AbsoluteError(Scorer):
     cdef int running  # evaluations under way: they point into the buffers, and may call a user's operator
 
     cdef void evaluate(self, Graph graph, const int* nodes, int count, Size start, Size end) noexcept nogil:
-        cdef const Op* ops = graph.operator_set.ops
-        cdef const Link* links = &graph.links[0]
-        cdef const int* cell = &graph.cell[0]
-        cdef double* buffers = &graph.buffers[0, start]
-        cdef Size stride = graph.buffers.shape[1], n = end - start
-        cdef const double* outputs[GROUP]
-        cdef double errors[GROUP]
-        cdef const Link* link
-        cdef double* out
-        cdef double error
-        cdef int i, group
+        cdef Nodes arrays = Nodes(graph.operator_set.ops, &graph.links[0], &graph.cell[0], &graph.cells[0],
+                                  &graph.buffers[0, start], graph.buffers.shape[1], graph.terminals)
         self.running += 1
-        while count:
-            group = min(count, <int>GROUP)
-            for i in range(group):
-                link, out = &links[nodes[i]], buffers + cell[nodes[i]] * stride
-                if nodes[i] >= graph.terminals:
-                    apply(&ops[link.op], out, buffers + cell[link.a] * stride, buffers + cell[link.b] * stride,
-                          link.k, n)
-                outputs[i] = out
-            loops.absolute_errors(errors, outputs, group, &self.rows[0, start], &self.rows[1, start], n)
-            for i in range(group):
-                error = errors[i] + (cell_of(graph, nodes[i]).fitness if start else 0)
-                cell_of(graph, nodes[i]).fitness = error if error < INFINITY else INFINITY
-            nodes, count = nodes + group, count - group
+        loops.score(arrays, nodes, count, &self.rows[0, start], &self.rows[1, start], end - start, start > 0)
         self.running -= 1
 
 
@@ -125,6 +115,8 @@ cdef class Graph:
         self.cell, self.kept_cell, self.affected, self.place = np.tile(2 * np.arange(self.size, dtype=np.intc), (4, 1))
         self.cells = np.zeros(2 * self.size, CELL)
         self.stale = np.zeros(self.size, np.uint8)
+        self.screened = np.zeros(self.size, np.intp)
+        self.pending = np.zeros(self.size // WORD_BITS + 1, np.uint64)
         for node in range(self.terminals, self.size):
             self.links[node] = self.random_link(node)
         self.set_data(X, y, sample_weight)
@@ -326,19 +318,23 @@ cdef class Graph:
         cdef unsigned char* stale = &self.stale[0]
         cdef const Link* links = &self.links[0]
         cdef int* affected = &self.affected[0]
-        cdef int node, i, count = 0
+        cdef int* cell = &self.cell[0]
+        cdef const int* kept_cell = &self.kept_cell[0]
+        cdef Size node, i, count = 0
+        cdef unsigned char is_stale
         cdef double fitness, lowest = INFINITY
         for node in range(self.first_stale, self.size):
-            stale[node] |= stale[links[node].a] | stale[links[node].b]
+            is_stale = stale[node] | stale[links[node].a] | stale[links[node].b]
+            stale[node] = is_stale
             affected[count] = node
-            count += stale[node]
+            count += is_stale
         for i in range(count):
-            self.cell[affected[i]] = self.kept_cell[affected[i]] ^ 1
+            cell[affected[i]] = kept_cell[affected[i]] ^ 1
         self.evaluations += count
         cdef bint in_doubt = self.scorer.additive and bound < INFINITY and stale[self.best]
         if in_doubt:
             for node in range(self.best + 1, self.size):  # an untouched equal of the best settles it
-                if self.cells[self.kept_cell[node]].fitness <= bound and not stale[node]:
+                if self.cells[kept_cell[node]].fitness <= bound and not stale[node]:
                     in_doubt = False
                     break
         memset(stale, False, self.size)
@@ -347,11 +343,7 @@ cdef class Graph:
             memcpy(&self.place[0], affected, count * sizeof(int))
             if not self._screen(count, bound):
                 return False
-        cdef Size start = 0, end
-        while start < self.length:
-            end = _stage_end(self, start)
-            self.scorer.evaluate(self, affected, count, start, end)
-            start = end
+        self._complete(count, in_doubt)
         self.best = 0
         for node in range(self.size):
             fitness = cell_of(self, node).fitness
@@ -365,23 +357,39 @@ cdef class Graph:
         cdef int* nodes = &self.place[0]
         cdef unsigned char* needed = &self.stale[0]
         cdef const Link* links = &self.links[0]
-        cdef Size start = 0, end
-        cdef int i, node, left
-        cdef bint stays
+        cdef const int* cell = &self.cell[0]
+        cdef const Cell* cells = &self.cells[0]
+        cdef Size start = 0, end, i, node, left
+        memset(&self.screened[0], 0, self.size * sizeof(Size))
         while count and start < self.length:
             end = _stage_end(self, start)
             self.scorer.evaluate(self, nodes, count, start, end)
             start, left = end, count
             for i in range(count - 1, -1, -1):
                 node = nodes[i]
-                stays = needed[node] | (cell_of(self, node).fitness <= bound)
-                needed[links[node].a] |= stays  # no branch: it could not be predicted
-                needed[links[node].b] |= stays
-                nodes[left - 1] = node
-                left -= stays
+                if needed[node] | (cells[cell[node]].fitness <= bound):
+                    needed[links[node].a] = needed[links[node].b] = True
+                    self.screened[node] = end + STAGE  # it will be evaluated on the next stage too
+                    left -= 1
+                    nodes[left] = node
             memset(needed, False, self.size)
             nodes, count = nodes + left, count - left
         return count
+
+    cdef void _complete(self, int count, bint was_screened) noexcept nogil:
+        """Evaluate the affected nodes on all the rows that screening has left out."""
+        cdef const int* affected = &self.affected[0]
+        cdef int* nodes = &self.place[0] if was_screened else &self.affected[0]
+        cdef Size start = _stage_end(self, 0) if was_screened else 0, end, i, left = count
+        while start < self.length:
+            end = _stage_end(self, start)
+            if was_screened:
+                left = 0
+                for i in range(count):
+                    nodes[left] = affected[i]
+                    left += self.screened[affected[i]] < end
+            self.scorer.evaluate(self, nodes, left, start, end)
+            start = end
 
     cdef void commit(self) noexcept nogil:
         memcpy(&self.kept_links[0], &self.links[0], self.size * sizeof(Link))
@@ -411,14 +419,22 @@ cdef class Graph:
         self.relink(node, _pointed(link, self.operator_set.ops[link.op].arity, 0, old.a))
 
     cdef int collect(self, const Link* links, int root, int* nodes, int* depths) noexcept nogil:
-        cdef int node, a, b, count = 0
+        cdef uint64_t* pending = &self.pending[0]
+        cdef uint64_t bits
+        cdef int node, word, depth, count = 0, terminals = self.terminals
         memset(depths, 0, (root + 1) * sizeof(int))
-        depths[root] = 1
-        for node in range(root, self.terminals - 1, -1):
-            if depths[node]:
-                a, b = links[node].a, links[node].b
-                depths[a] = max(depths[a], depths[node] + 1)
-                depths[b] = max(depths[b], depths[node] + 1)
+        memset(pending, 0, (root // WORD_BITS + 1) * sizeof(uint64_t))
+        _reach(pending, depths, root, 1, 0)
+        for word in range(root // WORD_BITS, -1, -1):
+            bits = pending[word]
+            while bits:
+                node = word * WORD_BITS + highest_bit(bits)
+                if node < terminals:
+                    return count
+                bits ^= <uint64_t>1 << highest_bit(bits)
+                depth = depths[node] + 1
+                bits |= _reach(pending, depths, links[node].a, depth, word)
+                bits |= _reach(pending, depths, links[node].b, depth, word)
                 nodes[count] = node
                 count += 1
         return count
@@ -444,6 +460,13 @@ cdef class Graph:
             if link.b < first + count:
                 link.b = place[link.b]
             self.relink(node, link)
+
+
+cdef inline uint64_t _reach(uint64_t* pending, int* depths, size_t node, int depth, size_t word) noexcept nogil:
+    """Mark a node of a tree. Return its bit if that lies in the given word, which the caller holds in a register."""
+    pending[node // WORD_BITS] |= <uint64_t>1 << node % WORD_BITS
+    depths[node] = max(depths[node], depth)
+    return <uint64_t>(node // WORD_BITS == word) << node % WORD_BITS
 
 
 cdef inline Link _pointed(Link link, int arity, int operand, int successor) noexcept nogil:

@@ -1,13 +1,7 @@
-from ._vectors cimport Kernel, Loops, Size
+from ._vectors cimport Kernel, Loops, Op, Size
 
 # The loops of the instruction set in use.
 cdef Loops loops
-
-# An entry of the operator table, as the hot loops read it.
-cdef struct Op:
-    Kernel kernel
-    void* context
-    int arity
 
 cdef class OperatorSet:
     cdef readonly tuple operators

@@ -9,13 +9,27 @@ from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from cpython.pycapsule cimport PyCapsule_GetName, PyCapsule_GetPointer
 from libc.math cimport NAN
 
-from ._vectors cimport padded
+from ._vectors cimport FUSED_ADD, FUSED_MUL, FUSED_PDIV, FUSED_SUB, NOT_FUSED, padded
 
 cdef extern from *:
     """
     #if defined(__x86_64__) && defined(__GNUC__)
     #define HAS_AVX2 (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
     #define HAS_AVX512 (__builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"))
+    #elif defined(_M_X64) && !defined(_M_ARM64EC)
+    #include <intrin.h>
+    static int has_bits(int leaf, int word, unsigned bits) {
+        int words[4];
+        __cpuidex(words, 0, 0);
+        if (words[0] < leaf) return 0;
+        __cpuidex(words, leaf, 0);
+        return (words[word] & bits) == bits;
+    }
+    /* The system saves these registers (OSXSAVE, then XCR0), and the processor has all that /arch lets MSVC use:
+       FMA and AVX, then BMI1, AVX2 and BMI2; and F, DQ, CD, BW and VL. */
+    #define SAVES(registers) (has_bits(1, 2, 1u << 27) && (_xgetbv(0) & registers) == registers)
+    #define HAS_AVX2 (SAVES(0x06) && has_bits(1, 2, 1u << 12 | 1u << 28) && has_bits(7, 1, 1u << 3 | 1u << 5 | 1u << 8))
+    #define HAS_AVX512 (SAVES(0xE6) && has_bits(7, 1, 1u << 16 | 1u << 17 | 1u << 28 | 1u << 30 | 1u << 31))
     #else
     #define HAS_AVX2 0
     #define HAS_AVX512 0
@@ -23,6 +37,9 @@ cdef extern from *:
     """
     bint HAS_AVX2, HAS_AVX512
 
+ctypedef void (*Install)(Loops* loops) noexcept  # fills in a module's share of the loops
+
+cdef dict FUSED = {"add": FUSED_ADD, "sub": FUSED_SUB, "mul": FUSED_MUL, "pdiv": FUSED_PDIV}
 cdef dict kernels
 cdef str in_use
 
@@ -69,12 +86,13 @@ def use_instruction_set(name):
     'baseline'
     >>> sngp.use_instruction_set(before)
     """
-    global loops, kernels, in_use
+    global kernels, in_use
     if name not in instruction_sets():
         raise ValueError(f"instruction set {name!r} is not available; choose from {', '.join(instruction_sets())}")
-    module = import_module(f"sngp._loops_{name}")
-    loops = (<Loops*><size_t>module.LOOPS)[0]
-    kernels, in_use = module.KERNELS, name
+    values, sums = import_module(f"sngp._loops_{name}"), import_module(f"sngp._sums_{name}")
+    for module in (values, sums):
+        (<Install><size_t>module.INSTALL)(&loops)
+    kernels, in_use = values.KERNELS, name
 
 
 use_instruction_set(instruction_sets()[0])
@@ -151,6 +169,7 @@ cdef class OperatorSet:
         for i, operator in enumerate(self.operators):
             op = &self.ops[<int>i]
             op.arity = operator.arity
+            op.fused = FUSED.get(operator.name, NOT_FUSED) if operator.function is None else NOT_FUSED
             if op.arity not in (1, 2):
                 raise ValueError(f"operator {operator.name!r} must take one or two operands")
             if operator.function is None:

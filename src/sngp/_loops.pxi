@@ -1,64 +1,98 @@
-# The kernels. The compiler vectorises them, once for each instruction set; _vectors.pxd is their contract.
+# The loops that work value by value. The compiler vectorises them, once for each instruction set; _vectors.pxd is
+# their contract.
 
-from libc.math cimport (
-    acos, asin, atan, cbrt, cos, cosh, erf, exp, fabs, floor, log, log10, pow, sin, sinh, sqrt, tan, tanh,
-)
+from libc cimport math as libm
+from libc.math cimport fabs, floor, sqrt
 
-from ._vectors cimport LANES, Loops, Size
+from ._maps cimport map_one, map_two
+from ._vectors cimport Loops, Size, whole
 
-cdef extern from *:
-    """
-    #if defined(SNGP_LIBMVEC) && !defined(__clang__)
-    #define SNGP_SIMD __attribute__((simd("notinbranch"))) double
-    SNGP_SIMD sin(double); SNGP_SIMD cos(double); SNGP_SIMD exp(double); SNGP_SIMD log(double);
-    SNGP_SIMD pow(double, double);
-    #if SNGP_LIBMVEC >= 35
-    SNGP_SIMD tan(double); SNGP_SIMD tanh(double); SNGP_SIMD cbrt(double);
-    SNGP_SIMD asin(double); SNGP_SIMD acos(double); SNGP_SIMD atan(double);
-    #endif
-    #endif
-    """
+include "_elementary.pxi"
 
 ctypedef const double* In
 
 
-cdef inline Size whole(Size n) noexcept nogil:
-    """Tells the compiler that a loop needs no scalar tail."""
-    return n & -LANES
+# Values
+
+cdef inline double same(double x) noexcept nogil:
+    return x
 
 
-cdef inline double absolute_error(In a, In y, In w, Size n) noexcept nogil:
-    cdef double total = 0
-    for i in range(whole(n)):
-        total += w[i] * fabs(a[i] - y[i])
-    return total
+cdef inline double reciprocal(double x) noexcept nogil:
+    return 1 / x
 
 
-cdef void absolute_errors(double* out, In* a, Size count, In y, In w, Size n) noexcept nogil:
-    for j in range(count):
-        out[j] = absolute_error(a[j], y, w, LANES) if n == LANES else absolute_error(a[j], y, w, n)
+cdef inline double cube(double x) noexcept nogil:
+    return x * x * x
 
 
-cdef double dot(In a, In b, Size n) noexcept nogil:
-    cdef double total = 0
-    for i in range(whole(n)):
-        total += a[i] * b[i]
-    return total
+cdef inline double step(double x) noexcept nogil:
+    return 1 if x >= 0 else 0 if x < 0 else x
 
 
-cdef void dots(double* out, In a, In rows, Size stride, Size count, Size n) noexcept nogil:
-    cdef double s0, s1, s2, s3
-    cdef Size i, j
-    for j in range(0, count, 4):
-        s0 = s1 = s2 = s3 = 0
-        for i in range(whole(n)):
-            s0 += a[i] * rows[i]
-            s1 += a[i] * rows[i + stride]
-            s2 += a[i] * rows[i + 2 * stride]
-            s3 += a[i] * rows[i + 3 * stride]
-        out[j], out[j + 1], out[j + 2], out[j + 3] = s0, s1, s2, s3
-        rows += 4 * stride
+cdef inline double sign(double x) noexcept nogil:
+    return 1 if x > 0 else -1 if x < 0 else x
 
+
+cdef inline double plus(double a, double b, double k) noexcept nogil:
+    return a + k * b
+
+
+cdef inline double times(double a, double b, double k) noexcept nogil:
+    return a * (k * b)
+
+
+cdef inline double over(double a, double b, double k) noexcept nogil:
+    return a / (k * b)
+
+
+cdef inline double over_or_zero(double a, double b, double k) noexcept nogil:
+    cdef double quotient = k * a / b
+    return quotient if b != 0 else 0
+
+
+cdef inline double over_or_one(double a, double b, double k) noexcept nogil:
+    cdef double quotient = k * a / b
+    return quotient if b != 0 else 1
+
+
+cdef inline double to_power(double a, double b, double k) noexcept nogil:
+    return pow(a, k * b)
+
+
+cdef inline double lesser(double a, double b, double k) noexcept nogil:
+    return a if (a < k * b) | (a != a) else k * b
+
+
+cdef inline double greater(double a, double b, double k) noexcept nogil:
+    return a if (a > k * b) | (a != a) else k * b
+
+
+cdef inline double if_positive(double a, double b, double k) noexcept nogil:
+    return k * b if a > 0 else 0 if a <= 0 else a
+
+
+cdef inline double unless_positive(double a, double b, double k) noexcept nogil:
+    return 0 if a > 0 else k * b if a <= 0 else a
+
+
+cdef inline double log_times(double a, double w, double k) noexcept nogil:
+    return w * log(fabs(a) if w != 0 else 1)
+
+
+cdef inline double any_sin(double x) noexcept nogil:
+    return sin(x) if fabs(x) <= MAX_ANGLE else libm.sin(x)
+
+
+cdef inline double any_cos(double x) noexcept nogil:
+    return cos(x) if fabs(x) <= MAX_ANGLE else libm.cos(x)
+
+
+cdef inline double any_tan(double x) noexcept nogil:
+    return tan(x) if fabs(x) <= MAX_ANGLE else libm.tan(x)
+
+
+# Loops
 
 cdef bint outside(In a, double low, double high, Size n) noexcept nogil:
     cdef Size inside = 0
@@ -67,53 +101,60 @@ cdef bint outside(In a, double low, double high, Size n) noexcept nogil:
     return inside != n
 
 
+cdef inline bint has_huge_angle(In a, double k, Size n) noexcept nogil:
+    """The C library reduces such an angle, one value at a time. The search's own angles are far smaller."""
+    cdef uint64_t signs = 0
+    for i in range(whole(n)):
+        signs |= bits_of(MAX_ANGLE - fabs(k * a[i]))
+    return signs >> SIGN_BIT
+
+
+cdef inline void one_by_one(double (*f)(double) noexcept nogil, double* out, In a, double k, Size n) noexcept nogil:
+    """For a function that calls the C library, and so cannot be vectorised."""
+    for i in range(n):
+        out[i] = f(k * a[i])
+
+
 cdef void fill(double* out, double k, Size n) noexcept nogil:
     for i in range(whole(n)):
         out[i] = k
 
 
 cdef void scale(double* out, In a, double k, Size n) noexcept nogil:
-    for i in range(whole(n)):
-        out[i] = k * a[i]
+    map_one(same, out, a, k, whole(n))
 
 
 cdef void add(double* out, In a, In b, double k, Size n) noexcept nogil:
-    for i in range(whole(n)):
-        out[i] = a[i] + k * b[i]
+    map_two(plus, out, a, b, k, whole(n))
 
 
 cdef void multiply(double* out, In a, In b, double k, Size n) noexcept nogil:
-    for i in range(whole(n)):
-        out[i] = a[i] * (k * b[i])
-
-
-cdef inline void divide_or(double* out, In a, In b, double k, double at_zero, Size n) noexcept nogil:
-    cdef double quotient
-    for i in range(whole(n)):
-        quotient = k * a[i] / b[i]
-        out[i] = quotient if b[i] != 0 else at_zero
+    map_two(times, out, a, b, k, whole(n))
 
 
 cdef void divide(double* out, In a, In b, double k, Size n) noexcept nogil:
-    divide_or(out, a, b, k, 0, n)
+    map_two(over_or_zero, out, a, b, k, whole(n))
+
+
+cdef void any_power(double* out, In a, In b, double k, Size n) noexcept nogil:
+    map_two(to_power, out, a, b, k, whole(n))
 
 
 cdef void power(double* out, In a, double k, Size n) noexcept nogil:
-    """Small multiples of a half go by roots and products, and other fractions by a logarithm. Both are several times
-    quicker than pow. The logarithm costs about as many last digits as the result's exponent has."""
+    """Small multiples of a half go by roots and products, and other fractions by a logarithm. Both are quicker than
+    pow. The logarithm costs about as many last digits as the result's exponent has."""
     cdef int halves, _
     if not (fabs(k) <= 8 and 2 * k == floor(2 * k)):
         if fabs(k) <= 16 and k != floor(k):
-            each(log, out, a, 1, n)
-            each(exp, out, out, k, n)
+            op_log(out, a, a, 1, n, NULL)
+            op_exp(out, out, out, k, n, NULL)
         else:
-            for i in range(whole(n)):
-                out[i] = pow(a[i], k)
+            fill(out, k, n)
+            any_power(out, a, out, 1, n)
         return
     halves = <int>fabs(2 * k)
     if halves % 2:
-        for i in range(whole(n)):
-            out[i] = sqrt(a[i])
+        map_one(sqrt, out, a, 1, whole(n))
     elif halves >= 4:
         multiply(out, a, a, 1, n)
         halves -= 4
@@ -122,20 +163,25 @@ cdef void power(double* out, In a, double k, Size n) noexcept nogil:
     for _ in range(halves // 2):
         multiply(out, out, a, 1, n)
     if k < 0:
-        for i in range(whole(n)):
-            out[i] = 1 / out[i]
+        map_one(reciprocal, out, out, 1, whole(n))
 
 
 cdef void weighted_log(double* out, In a, In w, Size n) noexcept nogil:
-    cdef double size
-    for i in range(whole(n)):
-        size = fabs(a[i])
-        out[i] = w[i] * log(size if w[i] != 0 else 1)
+    map_two(log_times, out, a, w, 1, whole(n))
 
 
-cdef Loops loops = Loops(absolute_error, dot, dots, outside, fill, scale, add, multiply, divide, power, weighted_log,
-                         absolute_errors)
+cdef void install(Loops* loops) noexcept:
+    loops.outside = outside
+    loops.fill = fill
+    loops.scale = scale
+    loops.add = add
+    loops.multiply = multiply
+    loops.divide = divide
+    loops.power = power
+    loops.weighted_log = weighted_log
 
+
+# Operators
 
 cdef void op_add(double* out, In a, In b, double k, Size n, void* context) noexcept nogil:
     add(out, a, b, k, n)
@@ -150,12 +196,12 @@ cdef void op_mul(double* out, In a, In b, double k, Size n, void* context) noexc
 
 
 cdef void op_div(double* out, In a, In b, double k, Size n, void* context) noexcept nogil:
-    for i in range(whole(n)):
-        out[i] = a[i] / (k * b[i])
+    map_two(over, out, a, b, k, whole(n))
 
 
 cdef void op_pdiv(double* out, In a, In b, double k, Size n, void* context) noexcept nogil:
-    divide_or(out, a, b, 1 if k == 1 else 1 / k, 1, n)
+    k = 1 if k == 1 else 1 / k
+    map_two(over_or_one, out, a, b, k, whole(n))
 
 
 cdef void op_neg(double* out, In a, In b, double k, Size n, void* context) noexcept nogil:
@@ -167,141 +213,115 @@ cdef void op_square(double* out, In a, In b, double k, Size n, void* context) no
 
 
 cdef void op_cube(double* out, In a, In b, double k, Size n, void* context) noexcept nogil:
-    cdef double x
-    for i in range(whole(n)):
-        x = k * a[i]
-        out[i] = x * x * x
+    map_one(cube, out, a, k, whole(n))
 
 
 cdef void op_pow(double* out, In a, In b, double k, Size n, void* context) noexcept nogil:
-    if not outside(b, b[0], b[0], n):
+    if outside(b, b[0], b[0], n):
+        any_power(out, a, b, k, n)
+    else:
         power(out, a, k * b[0], n)
-        return
-    for i in range(whole(n)):
-        out[i] = pow(a[i], k * b[i])
 
 
 cdef void op_min(double* out, In a, In b, double k, Size n, void* context) noexcept nogil:
-    cdef double x, y
-    for i in range(whole(n)):
-        x, y = a[i], k * b[i]
-        out[i] = x if (x < y) | (x != x) else y
+    map_two(lesser, out, a, b, k, whole(n))
 
 
 cdef void op_max(double* out, In a, In b, double k, Size n, void* context) noexcept nogil:
-    cdef double x, y
-    for i in range(whole(n)):
-        x, y = a[i], k * b[i]
-        out[i] = x if (x > y) | (x != x) else y
-
-
-cdef inline void each(double (*f)(double) noexcept nogil, double* out, In a, double k, Size n) noexcept nogil:
-    for i in range(whole(n)):
-        out[i] = f(k * a[i])
-
-
-cdef inline void each_within_one(double (*f)(double) noexcept nogil, double* out, In a, double k,
-                                 Size n) noexcept nogil:
-    """libmvec can exceed 1 by a last digit, which would make NaN of sqrt(1 - cos(a)). A NaN stays."""
-    cdef double value
-    for i in range(whole(n)):
-        value = f(k * a[i])
-        value = 1 if value > 1 else value
-        out[i] = -1 if value < -1 else value
+    map_two(greater, out, a, b, k, whole(n))
 
 
 cdef void op_sqrt(double* out, In a, In b, double k, Size n, void* context) noexcept nogil:
-    each(sqrt, out, a, k, n)
+    map_one(sqrt, out, a, k, whole(n))
 
 
 cdef void op_cbrt(double* out, In a, In b, double k, Size n, void* context) noexcept nogil:
-    each(cbrt, out, a, k, n)
+    map_one(cbrt, out, a, k, whole(n))
 
 
 cdef void op_exp(double* out, In a, In b, double k, Size n, void* context) noexcept nogil:
-    each(exp, out, a, k, n)
+    map_one(exp, out, a, k, whole(n))
 
 
 cdef void op_log(double* out, In a, In b, double k, Size n, void* context) noexcept nogil:
-    each(log, out, a, k, n)
+    map_one(log, out, a, k, whole(n))
 
 
 cdef void op_sin(double* out, In a, In b, double k, Size n, void* context) noexcept nogil:
-    each_within_one(sin, out, a, k, n)
+    if has_huge_angle(a, k, n):
+        one_by_one(any_sin, out, a, k, n)
+    else:
+        map_one(sin, out, a, k, whole(n))
 
 
 cdef void op_cos(double* out, In a, In b, double k, Size n, void* context) noexcept nogil:
-    each_within_one(cos, out, a, k, n)
+    if has_huge_angle(a, k, n):
+        one_by_one(any_cos, out, a, k, n)
+    else:
+        map_one(cos, out, a, k, whole(n))
 
 
 cdef void op_tan(double* out, In a, In b, double k, Size n, void* context) noexcept nogil:
-    each(tan, out, a, k, n)
+    if has_huge_angle(a, k, n):
+        one_by_one(any_tan, out, a, k, n)
+    else:
+        map_one(tan, out, a, k, whole(n))
 
 
 cdef void op_tanh(double* out, In a, In b, double k, Size n, void* context) noexcept nogil:
-    each_within_one(tanh, out, a, k, n)
+    map_one(tanh, out, a, k, whole(n))
 
 
 cdef void op_arcsin(double* out, In a, In b, double k, Size n, void* context) noexcept nogil:
-    each(asin, out, a, k, n)
+    map_one(asin, out, a, k, whole(n))
 
 
 cdef void op_arccos(double* out, In a, In b, double k, Size n, void* context) noexcept nogil:
-    each(acos, out, a, k, n)
+    map_one(acos, out, a, k, whole(n))
 
 
 cdef void op_arctan(double* out, In a, In b, double k, Size n, void* context) noexcept nogil:
-    each(atan, out, a, k, n)
+    map_one(atan, out, a, k, whole(n))
 
 
 cdef void op_abs(double* out, In a, In b, double k, Size n, void* context) noexcept nogil:
-    each(fabs, out, a, k, n)
-
-
-cdef inline double step(double x) noexcept nogil:
-    return 1 if x >= 0 else 0 if x < 0 else x
-
-
-cdef inline double sign(double x) noexcept nogil:
-    return 1 if x > 0 else -1 if x < 0 else x
+    map_one(fabs, out, a, k, whole(n))
 
 
 cdef void op_step(double* out, In a, In b, double k, Size n, void* context) noexcept nogil:
-    each(step, out, a, k, n)
+    map_one(step, out, a, k, whole(n))
 
 
 cdef void op_sign(double* out, In a, In b, double k, Size n, void* context) noexcept nogil:
-    each(sign, out, a, k, n)
+    map_one(sign, out, a, k, whole(n))
 
 
 cdef void op_erf(double* out, In a, In b, double k, Size n, void* context) noexcept nogil:
-    each(erf, out, a, k, n)
+    one_by_one(libm.erf, out, a, k, n)
 
 
 cdef void op_log10(double* out, In a, In b, double k, Size n, void* context) noexcept nogil:
-    each(log10, out, a, k, n)
+    one_by_one(libm.log10, out, a, k, n)
 
 
 cdef void op_sinh(double* out, In a, In b, double k, Size n, void* context) noexcept nogil:
-    each(sinh, out, a, k, n)
+    one_by_one(libm.sinh, out, a, k, n)
 
 
 cdef void op_cosh(double* out, In a, In b, double k, Size n, void* context) noexcept nogil:
-    each(cosh, out, a, k, n)
+    one_by_one(libm.cosh, out, a, k, n)
 
 
 cdef void op_where(double* out, In a, In b, double k, Size n, void* context) noexcept nogil:
-    for i in range(whole(n)):
-        out[i] = k * b[i] if a[i] > 0 else 0 if a[i] <= 0 else a[i]
+    map_two(if_positive, out, a, b, k, whole(n))
 
 
 cdef void op_where_not(double* out, In a, In b, double k, Size n, void* context) noexcept nogil:
-    for i in range(whole(n)):
-        out[i] = 0 if a[i] > 0 else k * b[i] if a[i] <= 0 else a[i]
+    map_two(unless_positive, out, a, b, k, whole(n))
 
 
 # Addresses, for _kernels to choose from.
-LOOPS = <size_t>&loops
+INSTALL = <size_t>install
 KERNELS = {
     "add": <size_t>op_add,
     "sub": <size_t>op_sub,

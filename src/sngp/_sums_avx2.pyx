@@ -1,0 +1,3 @@
+"""The sums, compiled for AVX2."""
+
+include "_sums.pxi"

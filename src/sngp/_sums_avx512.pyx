@@ -1,0 +1,3 @@
+"""The sums, compiled for AVX-512."""
+
+include "_sums.pxi"

@@ -1,0 +1,3 @@
+"""The sums, compiled for any processor."""
+
+include "_sums.pxi"
