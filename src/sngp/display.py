@@ -59,16 +59,35 @@ def text(result: Outcome, target: str = "y") -> str:
         start = f"{'>' if index == result.pick else ' '}{index:6}{formula.size:6}{loss:15.5g}  "
         lines.append(_with_formula(start, form(formula)))
     left = f"log-odds of {target}" if result.loss_name == "logistic" else target
-    lines += [
-        "",
-        _with_formula(f"{left} = ", form(result.formula, result.constants)),
-        f"On the {result.rows:,} fitted rows: {quality(result)}",
-    ]
-    used = [name for name in result.formula.variables if name in result.formula.dates]
-    lines[-1:-1] = [f"where {name!r} is in {result.formula.dates[name]}" for name in used]
+    lines += ["", _with_formula(f"{left} = ", form(result.formula, result.constants))]
+    lines += [f"where {line}" for line in time_scales(result.formula)]
     for part in result.parts:
         arguments = ", ".join(name if name.isidentifier() else repr(name) for name in part.arguments)
-        lines.insert(-1, _with_formula(f"  {part.name}({arguments}) = ", part.text))
+        lines.append(_with_formula(f"  {part.name}({arguments}) = ", part.text))
+    lines += findings(result)
+    known = result.uncertainty
+    if result.formula.varies:
+        shared = [_constant(one) for one in result.constants if one.category is None]
+        lines += [*[_listed("Shared: ", shared or [""])] * bool(shared), *_by_level(result.constants)]
+    elif constants := [*map(_constant, result.constants)] or (
+        known and [*map(with_error, result.formula.constants, known.standard_errors)]
+    ):
+        lines.append(_listed("Constants: ", constants))
+    if known is not None and known.snapped:
+        lines.append(_listed("Simple numbers, if fitted: ", [*map(_snapped, known.snapped)]))
+    lines += [*result.notes, *_rivals(result)]
+    lines.append(stop(result))
+    return "\n".join(map(_within_width, lines))
+
+
+def time_scales(formula: Formula) -> list[str]:
+    """How the formula counts each column of dates."""
+    return [f"{name!r} is in {formula.dates[name]}" for name in formula.variables if name in formula.dates]
+
+
+def findings(result: Outcome) -> list[str]:
+    """How well the pick fits, and the noise about it."""
+    lines = [f"On the {result.rows:,} fitted rows: {quality(result)}"]
     if result.chi2 is not None:
         lines[-1] += f", chi-square {result.chi2:.4g}"
     if result.loss_name == "max":
@@ -82,18 +101,11 @@ def text(result: Outcome, target: str = "y") -> str:
         if result.noise:
             lines.append("Noise: " + "; ".join(map(known.in_words, result.noise)))
         lines.append(f"Expected error on new rows: {known.expected_error:.3g} (root mean square)")
-    if result.formula.varies:
-        shared = [_constant(one) for one in result.constants if one.category is None]
-        lines += [*[_listed("Shared: ", shared or [""])] * bool(shared), *_by_level(result.constants)]
-    elif constants := [*map(_constant, result.constants)] or (
-        known and [*map(with_error, result.formula.constants, known.standard_errors)]
-    ):
-        lines.append(_listed("Constants: ", constants))
-    if known is not None and known.snapped:
-        lines.append(_listed("Simple numbers, if fitted: ", [*map(_snapped, known.snapped)]))
-    lines += [*result.notes, *_rivals(result)]
-    lines.append(f"Stopped after {result.seconds:.2f} s: {_STOPS.get(result.stop_reason, result.stop_reason)}")
-    return "\n".join(map(_within_width, lines))
+    return lines
+
+
+def stop(result: Outcome) -> str:
+    return f"Stopped after {result.seconds:.2f} s: {_STOPS.get(result.stop_reason, result.stop_reason)}"
 
 
 def with_error(value: float, error: float | None) -> str:
@@ -122,8 +134,8 @@ def varying_names(formula: Formula, constants: Sequence[NamedConstant] = ()) -> 
     return dict(zip(varying, labels, strict=True))
 
 
-def _by_level(constants: Sequence[NamedConstant]) -> Iterator[str]:
-    """A table for each category, with a row for each level."""
+def level_tables(constants: Sequence[NamedConstant]) -> Iterator[list[Sequence[str]]]:
+    """A table for each category: its header, and a row for each level."""
     for category in dict.fromkeys(one.category for one in constants if one.category is not None):
         own, columns = [one for one in constants if one.category == category], list[list[str]]()
         for _, same in groupby(own, lambda one: one.name):
@@ -131,10 +143,15 @@ def _by_level(constants: Sequence[NamedConstant]) -> Iterator[str]:
             title = f"{cells[0].name} ({cells[0].unit})" if cells[0].unit else str(cells[0].name)
             columns = columns or [[printable(category), *(printable(str(one.level)) for one in cells)]]
             columns.append([title, *(with_error(one.value, one.standard_error) for one in cells)])
-        widths = [max(map(len, column[: _SHOWN_LEVELS + 1])) for column in columns]
-        rows = ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in zip(*columns, strict=True)]
-        more = [f"  and {len(rows) - _SHOWN_LEVELS - 1:,} more levels"] * (len(rows) > _SHOWN_LEVELS + 1)
-        yield "\n".join(rows[: _SHOWN_LEVELS + 1] + more)
+        yield list(zip(*columns, strict=True))
+
+
+def _by_level(constants: Sequence[NamedConstant]) -> Iterator[str]:
+    for table in level_tables(constants):
+        shown = table[: _SHOWN_LEVELS + 1]
+        widths = [max(map(len, column)) for column in zip(*shown, strict=True)]
+        rows = ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in shown]
+        yield "\n".join(rows + [f"  and {len(table) - len(shown):,} more levels"] * (len(table) > len(shown)))
 
 
 def printable(label: str) -> str:
@@ -193,6 +210,10 @@ def _rivals(result: Outcome) -> Iterator[str]:
         return
     yield "The pick is in doubt. The data cannot rule out:"
     yield from (_with_formula(f"{rival.weight:7.0%}  ", form(rival.formula)) for rival in result.rivals[:_SHOWN_RIVALS])
+    yield from next_measurement(result)
+
+
+def next_measurement(result: Outcome) -> Iterator[str]:
     if result.next_measurement:
         named = ((name if name.isidentifier() else repr(name), value) for name, value in result.next_measurement)
         yield "A new measurement would best tell them apart at " + ", ".join(f"{n} = {value:.4g}" for n, value in named)

@@ -12,7 +12,7 @@ import numpy as np
 
 from . import panels, typeset
 from .canvas import canvas, literal
-from .panels import GREY, INK, Axis, Layer, Panel
+from .panels import GREY, INK, LONGEST_LABEL, LONGEST_LEVEL, MOST_LEVELS, Axis, Layer, Panel, short
 from .typeset import Equation
 
 #: In inches. The width is that of a journal's page.
@@ -21,9 +21,9 @@ _WIDTH, _GAP = 7.0, 0.12
 _HEIGHTS = {1: 3.3, 2: 2.1, 3: 1.9}
 _TEXT, _SMALL_TEXT, _EQUATION, _SMALLEST_EQUATION = 9, 8, 12, 6  # points
 _POINTS_AN_INCH = 72
-_LETTERS_A_LINE, _LONGEST_LABEL, _LONGEST_LEVEL = 110, 40, 14
+_LETTERS_A_LINE = 110
 _KEY_LETTERS = 7  # the room for a key in the legend, beside its label
-_MOST_LINES, _MOST_LEVELS = 8, 20
+_MOST_LINES = 8
 _BAND_OPACITY = 0.22
 _MARKERS = {"points": "o", "marks": "D", "crosses": "x", "beyond": "d"}
 
@@ -42,9 +42,10 @@ def page(
     equations: Sequence[Equation],
     remarks: Sequence[str],
     path: str | os.PathLike[str] | None,
+    columns: int | None = None,
 ) -> Any:
     """A grid of stacks. The panels of a stack share their x axis, and have these relative heights."""
-    columns = min(len(stacks), 2 if len(stacks) == 4 else 3)
+    columns = columns or min(len(stacks), 2 if len(stacks) == 4 else 3)
     rows, title = math.ceil(len(stacks) / columns), _title(equations)
     title_height = sum(line.height for line in title) + _GAP
     caption = textwrap.wrap(" ".join(map(literal, remarks)), _LETTERS_A_LINE)
@@ -123,15 +124,15 @@ def _axis(axes: Any, letter: str, axis: Axis, ticks: int) -> None:
         own.set_major_locator(locator := dates.AutoDateLocator(minticks=ticks // 2, maxticks=2 * ticks))
         own.set_major_formatter(dates.ConciseDateFormatter(locator))
     elif axis.levels:
-        labels = [literal(_short(level, _LONGEST_LEVEL)) for level in axis.levels[: _MOST_LEVELS + 1]]
-        labels = labels if len(labels) <= _MOST_LEVELS else []
+        labels = [literal(short(level, LONGEST_LEVEL)) for level in axis.levels[: MOST_LEVELS + 1]]
+        labels = labels if len(labels) <= MOST_LEVELS else []
         is_crowded = max(map(len, labels), default=0) * len(labels) > 7 * ticks
         own.set_ticks(range(len(labels)), labels, **{"rotation": 45, "ha": "right"} if is_crowded else {})
     else:
         own.set_major_locator(ticker.MaxNLocator("auto", steps=[1, 2, 5, 10], min_n_ticks=3))
         axes.ticklabel_format(axis=letter, scilimits=(-3, 5), useMathText=True)
     own.get_offset_text().set_fontsize(_SMALL_TEXT)
-    own.set_label_text(literal(_short(axis.label, _LONGEST_LABEL)), fontsize=_TEXT)
+    own.set_label_text(literal(short(axis.label, LONGEST_LABEL)), fontsize=_TEXT)
     axes.set(**{f"{letter}lim": axis.limits})
 
 
@@ -141,7 +142,7 @@ def _keys(shown: Sequence[Panel]) -> dict[str, Any]:
     from matplotlib.patches import Patch
 
     return {
-        literal(_short(label, _LONGEST_LABEL)): Patch(color=GREY, alpha=_BAND_OPACITY, linewidth=0)
+        literal(short(label, LONGEST_LABEL)): Patch(color=GREY, alpha=_BAND_OPACITY, linewidth=0)
         if layer.kind == "band"
         else Line2D([], [], **_style(layer, 5))
         for label, layer in panels.legend(shown).items()
@@ -166,7 +167,7 @@ def _footer(figure: Any, keys: dict[str, Any], caption: str, height: float) -> f
 def _title(equations: Sequence[Equation]) -> list[_Line]:
     """The equations, typeset at a size at which they fit; or else as plain text."""
     room = (_WIDTH - 2 * _GAP) * _POINTS_AN_INCH
-    widest = max((typeset.extent(piece).width for one in equations for piece in one.pieces), default=1)
+    widest = max((typeset.laid_out(piece).width for one in equations for piece in one.pieces), default=1)
     size = min(room / widest, _EQUATION)
     if size < _SMALLEST_EQUATION or not all(one.pieces for one in equations):
         options: dict[str, Any] = {"max_lines": _MOST_LINES, "placeholder": " …"}
@@ -174,11 +175,7 @@ def _title(equations: Sequence[Equation]) -> list[_Line]:
         return [_Line(literal(line), typeset.font(_SMALL_TEXT), 1.5 * _GAP, _GAP / 2) for line in lines]
     found, inches = [], size / _POINTS_AN_INCH
     for line in (line for one in equations for line in typeset.lines(one.pieces, room / size)):
-        _, heights, depths = np.array([typeset.extent(piece) for piece in line]).T * inches
+        _, heights, depths = np.array([typeset.laid_out(piece)[:3] for piece in line]).T * inches
         depth = depths.max() + _GAP / 2
         found.append(_Line(f"${''.join(line)}$", typeset.font(size), (heights - depths).max() + depth, depth))
     return found
-
-
-def _short(text: str, letters: int) -> str:
-    return text if len(text) <= letters else text[: letters - 1] + "…"

@@ -10,6 +10,8 @@ import numpy as np
 #: Okabe and Ito's colours, which colour-blind readers can tell apart, and then four of Tol's.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288", "#999933", "#882255", "#777777")
 INK, GREY = "#1a1a1a", "#8c8c8c"
+#: The most letters of a label and of a level, and the most levels that an axis names.
+LONGEST_LABEL, LONGEST_LEVEL, MOST_LEVELS = 40, 14, 20
 _MARGIN = 0.05  # of an axis's range, at each end
 _REACH = 0.5  # of the points' range: how far past them an axis follows a curve, which may have a pole
 _LOG_RATIO = 100  # the least that a logarithmic axis spans
@@ -65,7 +67,7 @@ class Axis(NamedTuple):
         both = np.concatenate([firm, loose])
         low, high = (both.min(), both.max()) if len(both) else (0.0, 0.0)
         margin = _MARGIN * (high - low if high - low > 1e-12 * abs(high) else abs(high) or 1)
-        low, high = self.inverse(np.array([low - margin, high + margin])).tolist()
+        low, high = self.inverse(np.array([low - margin, high + margin])).clip(-LARGEST, LARGEST).tolist()
         return self._replace(limits=(low, high))
 
     def _distances(self, arrays: Sequence[np.ndarray]) -> np.ndarray:
@@ -135,3 +137,7 @@ def legend(panels: Sequence[Panel]) -> dict[str, Layer]:
 
 def colour(place: int) -> str:
     return COLOURS[place % len(COLOURS)]
+
+
+def short(text: str, letters: int) -> str:
+    return text if len(text) <= letters else text[: letters - 1] + "…"

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import drawing, typeset, views
+from . import display, drawing, typeset, views
 from .canvas import canvas, literal
 from .formula import Formula
 from .inference.outcome import Outcome
@@ -24,8 +24,8 @@ _SIGNS = {
 
 def figure(result: Result, sample: Sample | None, target: str, path: str | os.PathLike[str] | None) -> Any:
     """The equation, above the fit and its residuals; without rows, above the front."""
-    equations, dates = [typeset.equation(result, target)], result.formula.dates
-    remarks = [f"{name} is in {dates[name]}." for name in result.formula.variables if name in dates]
+    equations = [typeset.equation(result, target)]
+    remarks = [f"{line}." for line in display.time_scales(result.formula)]
     if sample is None:
         return drawing.page([[views.front(result)]], [1.0], equations, remarks, path)
     view = View(result, sample)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 from typing import Any
@@ -294,6 +294,41 @@ class Result(Outcome):
             return plots.figure(self, None, target or "y", path)
         sample = views.Sample.of(self, X, y, target=target, sigma=sigma, groups=groups)
         return plots.figure(self, sample, sample.target, path)
+
+    def report(
+        self,
+        path: str | os.PathLike[str],
+        X: Any = None,
+        y: Any = None,
+        *,
+        target: str | None = None,
+        sigma: Any = None,
+        groups: Any = None,
+        command: str | None = None,
+        left_out: Sequence[str] | None = None,
+    ) -> None:
+        """Write one HTML file that shows the result and works offline. It holds up to 5,000 of the rows.
+
+        Parameters
+        ----------
+        path : path
+        X, y : optional
+            The rows, as `fit` takes them. A result keeps none, so without these the report has no plots of them.
+        target, sigma, groups : optional
+            As for `plot`.
+        command : str, optional
+            The command or the code that repeats the work, for the reader to copy.
+        left_out : list of str, optional
+            What was left out of the table, such as the `notes` of `sngp.read_table`.
+        """
+        from .report import fit, page
+        from .views import Sample
+
+        sample = None
+        if X is not None or y is not None:
+            sample = Sample.of(self, X, y, target=target, sigma=sigma, groups=groups, wanted=fit.columns(self))
+        name = sample.target if sample else target or "y"
+        page.write(path, lambda points: fit.content(self, sample and sample.thinned(points), name), command, left_out)
 
     def to_dict(self) -> dict[str, Any]:
         """The result as plain JSON values. It holds no training rows."""

@@ -25,6 +25,11 @@ def write(path: str | os.PathLike[str], kind: str, payload: dict[str, Any]) -> N
     content = json.dumps(document, separators=(",", ":")).encode() + b"\n"
     if len(content) > MAX_BYTES:
         raise ValueError(f"this {kind} is too large to save: the limit is {MAX_BYTES >> 20} MiB")
+    write_bytes(path, content)
+
+
+def write_bytes(path: str | os.PathLike[str], content: bytes) -> None:
+    """Replace the file at once. If that fails, the file that was there is unchanged."""
     try:
         _replace(os.path.realpath(path), content)
     except OSError as error:  # name the user's file, not the temporary one

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -20,12 +20,18 @@ _TOKEN = re.compile(r"\\[a-zA-Z]+|\\.| [-+] |\^\{|.", re.DOTALL)
 _OPENING, _CLOSING = ("{", "^{", r"\left"), ("}", r"\right")
 
 
-class Extent(NamedTuple):
-    """In units of the font's size. The height includes the depth below the baseline."""
+class Setting(NamedTuple):
+    """A piece of mathtext, laid out."""
 
+    #: In units of the size of type. The height includes the depth below the baseline.
     width: float
     height: float
     depth: float
+    #: Each letter's name, x, y and scale, for type of size `SIZE`.
+    glyphs: Sequence[tuple[str, float, float, float]]
+    #: Matplotlib's vertices and codes: of each letter by its name, and of the fractions' bars.
+    outlines: Mapping[str, Any]
+    rules: Sequence[Any]
 
 
 class Equation(NamedTuple):
@@ -37,8 +43,10 @@ class Equation(NamedTuple):
     def of(cls, plain: str, latex: str) -> Equation:
         if len(latex) > _LONGEST or r"\begin{" in latex:
             return cls(plain, ())
-        pieces = tuple(_pieces(latex))
-        return cls(plain, pieces if all(map(laid_out, pieces)) else ())
+        try:
+            return cls(plain, tuple(piece for piece in _pieces(latex) if laid_out(piece)))
+        except (ValueError, RecursionError):
+            return cls(plain, ())
 
 
 def equation(result: Outcome, target: str, formula: Formula | None = None) -> Equation:
@@ -76,32 +84,27 @@ def font(size: float) -> Any:
 
 
 @lru_cache(maxsize=1024)
-def laid_out(piece: str) -> Any:
-    """Mathtext's glyphs and rules. None if it cannot set the piece, or lacks one of its letters."""
+def laid_out(piece: str) -> Setting:
+    """Raises ValueError if mathtext cannot set the piece, or lacks one of its letters."""
     from matplotlib.font_manager import findfont, get_font
-    from matplotlib.mathtext import MathTextParser
+    from matplotlib.textpath import text_to_path
 
     letters = get_font(findfont("STIXGeneral"))
     if not all(letters.get_char_index(ord(letter)) for letter in piece):
-        return None
-    try:
-        return MathTextParser("path").parse(f"${piece}$", 72, font(SIZE))
-    except (ValueError, RecursionError):
-        return None
+        raise ValueError("the font lacks a letter")
+    width, height, depth = text_to_path.get_text_width_height_descent(f"${piece}$", font(SIZE), ismath=True)
+    glyphs: Any = text_to_path.get_glyphs_mathtext(font(SIZE), f"${piece}$")
+    return Setting(width / SIZE, height / SIZE, depth / SIZE, *glyphs)
 
 
 def lines(pieces: Sequence[str], room: float) -> list[list[str]]:
     """The pieces in lines of at most this width, in units of the font's size, unless one alone is wider."""
     found: list[list[str]] = [[]]
     for piece in pieces:
-        if found[-1] and sum(extent(one).width for one in (*found[-1], piece)) > room:
+        if found[-1] and sum(laid_out(one).width for one in (*found[-1], piece)) > room:
             found.append([])
         found[-1].append(piece)
     return found
-
-
-def extent(piece: str) -> Extent:
-    return Extent(*(float(length) / SIZE for length in laid_out(piece)[:3]))
 
 
 def _pieces(latex: str) -> Iterator[str]:

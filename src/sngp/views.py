@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -65,23 +65,35 @@ class Sample:
             raise ValueError("pass both X and y, or neither")
         names, target = result.formula.names, target or str(getattr(y, "name", None) or "y")
         X = inputs.with_groups(X, names, result.group, groups)
-        needed = graph.columns(result.formula.nodes)
-        columns, total = inputs.select(X, names, needed)
+        columns, total = inputs.select(X, names, graph.columns(result.formula.nodes))
         if not total:
             raise ValueError("X has no rows to show")
-        numbers = np.sort(np.random.default_rng(0).choice(total, min(total, size), replace=False))
+        numbers = drawn_rows(total, size)
         others = [rival.formula for rival in result.rivals] + [result.noise_model.reference or result.formula]
-        extra = {*wanted, result.group, names[0], *(name for formula in others for name in formula.variables)}
-        for column in (column for column, name in enumerate(names) if name in extra and name not in columns):
-            try:
-                columns |= inputs.select(X, names, [column])[0]
-            except ValueError:  # the pick does not need it
-                continue
-        shown = {name: columns[name][numbers] for name in names if name in columns and getattr(name, "levels", True)}
+        extra = {*wanted, result.group, *names[:1], *(name for formula in others for name in formula.variables)}
+        shown = {}
+        for column, name in enumerate(names):
+            if name in columns or (name in extra and getattr(name, "levels", True)):
+                try:
+                    values = columns[name] if name in columns else inputs.select(X, names, [column])[0][name]
+                    shown[name] = row_values(f"column {name!r}", values, total)[numbers].astype(float)
+                except ValueError:
+                    if name in columns:  # the pick needs it
+                        raise
         bars = None if sigma is None else error_bars(sigma, total)[numbers].astype(float)
-        table = inputs.table(shown, list(shown))
         observed = row_values("y", y, total)[numbers].astype(float)
-        return cls(dict(zip(shown, table.T, strict=False)), observed, bars, numbers, total, target)
+        return cls(shown, observed, bars, numbers, total, target)
+
+    def thinned(self, size: int) -> Sample:
+        rows = drawn_rows(len(self.y), size)
+        columns = {name: values[rows] for name, values in self.columns.items()}
+        sigma = None if self.sigma is None else self.sigma[rows]
+        return replace(self, columns=columns, y=self.y[rows], sigma=sigma, numbers=self.numbers[rows])
+
+
+def drawn_rows(total: int, size: int) -> np.ndarray:
+    """At most so many, at random and in order. They are the same each time."""
+    return np.sort(np.random.default_rng(0).choice(total, min(total, size), replace=False))
 
 
 class Pair(NamedTuple):
@@ -105,15 +117,25 @@ class View:
         self.group = next(iter(group + sorted(labelled, key=lambda name: len(name.levels))), None)
         self.inputs = [name for name in used if name != self.group] or list(used)
 
+    @cached_property
+    def shown_inputs(self) -> list[str]:
+        """All, or the strongest."""
+        if len(self.inputs) <= MAX_EFFECTS:
+            return self.inputs
+        return sorted(self.inputs, key=self._strength, reverse=True)[:MAX_EFFECTS]
+
     def pairs(self) -> list[Pair]:
-        """Each input's effect, the strongest first if not all are shown; and with several, the agreement."""
-        shown = self.inputs
-        if len(shown) > MAX_EFFECTS:
-            shown = sorted(shown, key=self._strength, reverse=True)[:MAX_EFFECTS]
+        """Each input's effect; and with several, the agreement."""
+        shown = self.shown_inputs
         fits = [self._effect(name) for name in shown]
+        if not fits:  # a constant, and no column to draw it along
+            return [self.agreement()]
         lows, highs = zip(*(fit.y.limits for fit in fits), strict=True)
         common = fits[0].y._replace(limits=(min(lows), max(highs)))  # so that the effects can be compared
-        effects = [Pair(fit._replace(y=common), self.residuals(name)) for name, fit in zip(shown, fits, strict=True)]
+        effects = [
+            Pair(fit._replace(y=common), self._residuals(fit.x, self._scattered(name)))
+            for name, fit in zip(shown, fits, strict=True)
+        ]
         return effects if len(effects) == 1 else [*effects, self.agreement()]
 
     def remarks(self) -> Iterator[str]:
@@ -126,8 +148,8 @@ class View:
             yield f"These are the {MAX_EFFECTS} strongest of {count} inputs."
         if self.is_logistic:
             yield "Each dot is the mean of neighbouring rows, with its standard error."
-        if len(self._curves) < len(self._members) and self.group in self.formula.variables:
-            yield f"The {len(self._curves)} largest of {len(self._members):,} groups have a curve."
+        if self.group and None not in self._curves and len(self._curves) < len(np.unique(self._places)):
+            yield f"Of the {len(self.group.levels):,} groups, the {len(self._curves)} with most rows here have a curve."
         if lost := np.count_nonzero(~np.isfinite(self.predicted)):
             yield f"The formula has no value on {lost:,} of these rows."
         if len(sample.y) < sample.total:
@@ -140,15 +162,17 @@ class View:
         dots = self._dots(self.predicted, self.sample.y, self.sample.sigma)
         fit = Panel.of(axis, self._y_axis._replace(label=f"observed {self.sample.target}"), dots)
         fit = fit._replace(layers=(*fit.layers, Layer("line", ends, ends, GREY)))
-        return Pair(fit, self._residuals(axis, self.predicted))
+        return Pair(fit, self._residuals(fit.x, self.predicted))
 
     def residuals(self, name: str) -> Panel:
-        return self._residuals(self._x_axis(name), self._scattered(name))
+        """Against any column of the sample."""
+        x = self._scattered(name)
+        return self._residuals(self._x_axis(name).holding([x]), x)
 
     def _residuals(self, axis: Axis, x: np.ndarray) -> Panel:
         label = "residual" if self._noise is None else "residual / σ"
         errors = (self.sample.y - self.predicted) / (1 if self._noise is None else self._noise)
-        return Panel.of(axis, Axis(label), self._dots(x, errors)).with_zero()
+        return Panel.of(axis, Axis(label), self._dots(x, errors))._replace(x=axis).with_zero()
 
     def _effect(self, name: str) -> Panel:
         """The points are partial residuals: each row's own residual, about the curve that is drawn."""
@@ -162,13 +186,12 @@ class View:
 
     def _curve(self, name: str, axis: Axis, place: int | None) -> Iterator[Layer]:
         """Of the group at this place among the levels, over its own rows' range; or of all rows."""
-        rows = slice(None) if place is None else self._members[place]
+        rows = slice(None) if place is None else self._places == place
         values = self.sample.columns[name][rows]
         if axis.levels:
             grid = np.unique(values)
         else:
-            steps = min(_STEPS, max(_LEAST_STEPS, len(self.sample.y)) * _BINS) // len(self._curves)
-            steps = max(steps // min(len(self.inputs), MAX_EFFECTS), _LEAST_STEPS)
+            steps = max(_STEPS // len(self._curves) // len(self.shown_inputs), _LEAST_STEPS)
             distances = axis.forward(values)
             grid = axis.inverse(np.linspace(distances.min(), distances.max(), steps)).clip(values.min(), values.max())
         columns = {other: np.full(len(grid), value) for other, value in self._typical.items()} | {name: grid}
@@ -202,13 +225,10 @@ class View:
     def _dots(self, x: np.ndarray, y: np.ndarray, bars: np.ndarray | None = None) -> list[Layer]:
         """A layer for each colour."""
         named = self.group is not None and len(self.group.levels) <= len(COLOURS) and self.inputs != [self.group]
-        shades: dict[int, np.ndarray] = {}
-        for place, rows in self._members.items():
-            shades[place % len(COLOURS)] = rows | shades.get(place % len(COLOURS), False)
-        layers = []
-        for place, rows in shades.items():
+        shades, layers = self._places % len(COLOURS), []
+        for place in np.unique(shades).tolist():
             label = f"{self.group} = {self.group.levels[place]}" if self.group and named else "data"
-            rows = rows & ~self._outliers & np.isfinite(x) & np.isfinite(y)
+            rows = (shades == place) & ~self._outliers & np.isfinite(x) & np.isfinite(y)
             if self.is_logistic:
                 layers.append(_binned(x[rows], y[rows])._replace(colour=colour(place), label=label))
             else:
@@ -222,12 +242,12 @@ class View:
         if not isinstance(name, CategoryName):
             return x
         width = _JITTER / (1 if name == self.group else len(self._curves)) * (not self.is_logistic)
-        offsets = sum(rows * self._offset(name, place) for place, rows in self._members.items() if self.group)
+        offsets = sum((self._places == place) * self._offset(name, place) for place in self._curves)
         return x + offsets + np.random.default_rng(0).uniform(-width / 2, width / 2, len(x))
 
     def _offset(self, name: str, place: int | None) -> float:
         """At a level of one category, the groups stand side by side."""
-        if name == self.group or place not in self._curves:
+        if name == self.group or place is None:
             return 0.0
         return _DODGE * ((self._curves.index(place) + 0.5) / len(self._curves) - 0.5)
 
@@ -300,19 +320,19 @@ class View:
         return found
 
     @cached_property
-    def _members(self) -> dict[int, np.ndarray]:
-        """The rows of each group, by its place among the levels."""
+    def _places(self) -> np.ndarray:
+        """Of each row's group among the levels."""
         if self.group is None:
-            return {0: np.ones(len(self.sample.y), bool)}
-        places = _along(self.group, self.sample.columns[self.group])
-        return {int(place): places == place for place in np.unique(places)}
+            return np.zeros(len(self.sample.y), int)
+        return _along(self.group, self.sample.columns[self.group]).astype(int)
 
     @cached_property
     def _curves(self) -> Sequence[int | None]:
         """The groups that have a curve. None stands for all rows."""
         if self.group not in self.formula.variables or self.inputs == [self.group]:
             return [None]
-        return sorted(sorted(self._members, key=lambda place: -self._members[place].sum())[:_MOST_CURVES])
+        places, counts = np.unique(self._places, return_counts=True)
+        return sorted(places[np.argsort(-counts, kind="stable")[:_MOST_CURVES]].tolist())
 
 
 def front(result: Outcome, formula: Formula | None = None) -> Panel:

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.dates import date2num
+from matplotlib.mathtext import MathTextParser
 
 import sngp
 from sngp import Entry, Formula, typeset
@@ -103,7 +104,7 @@ def test_a_formula_without_a_value_is_still_drawn(text, tmp_path):
 
 @pytest.mark.parametrize("name", ["a\\", "\\frac{", "}$", "a + b", "50% & #", "\\t\n", "</script>", "λ_max"])
 def test_a_name_is_typeset_letter_for_letter(name):
-    shown = "".join(chr(glyph[2]) for glyph in typeset.laid_out(typeset.symbol(name)).glyphs)
+    shown = "".join(chr(glyph[2]) for glyph in MathTextParser("path").parse(f"${typeset.symbol(name)}$").glyphs)
     assert shown.replace(" ", "") == (name if name.isprintable() else repr(name)).replace(" ", "")
 
 

@@ -41,7 +41,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _say("warning", message)
-            return group.main(arguments, "sngp", standalone_mode=False, windows_expand_args=False) or 0
+            words = list(sys.argv[1:] if arguments is None else arguments)  # a report quotes them
+            return group.main(words, "sngp", standalone_mode=False, windows_expand_args=False, obj=tuple(words)) or 0
     except OSError as error:
         _say("error", f"{error.filename}: {error.strerror}" if error.filename else error)
     except (ValueError, ImportError, MemoryError) as error:

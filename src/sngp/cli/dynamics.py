@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from . import options
 from .options import Repeated
-from .outputs import check_outputs, note
+from .outputs import check_outputs, note, repeatable
 
 if TYPE_CHECKING:
     from ..dynamics.result import Dynamics
@@ -18,6 +18,7 @@ _TEMPLATE_HELP = "An equation that you know, such as 'x=a*x - b*x*y'. Repeatable
 
 
 def dynamics(
+    context: typer.Context,
     table: Annotated[Path, Argument(help="CSV, text, XLSX or Parquet; - is standard input.")],
     t: Annotated[str, Option("--time", metavar="COLUMN", help="The column with the times.")],
     states: Annotated[
@@ -44,13 +45,15 @@ def dynamics(
     n_jobs: options.Jobs = -1,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
     save: Annotated[Path | None, Option(help="Save the result to this file, for export.")] = None,
+    report: options.Report = None,
     plot: Annotated[Path | None, Option(help="Draw the simulated run against the readings to this file.")] = None,
 ) -> None:
     """Find the equations of motion behind a table of times and states."""
     from ..dynamics.fitting import fit_dynamics
     from ..tables.series import read_series
 
-    check_outputs([table], models=[save], plot=plot)
+    check_outputs([table], models=[save], plot=plot, report=report)
+    command, random_state = repeatable(context.obj, random_state) if report else (None, random_state)
     known: dict[str, Any] = {"template": dict(options.pairs("--template", "STATE=FORMULA", template))}
     known |= {"bounds": options.bounds(bounds), "start": options.start(start)}
     data = read_series(str(table), t, states or (), inputs or (), ignore or (), groups, sheet, encoding)
@@ -84,6 +87,8 @@ def dynamics(
             result.save(save)
         if plot is not None:
             result.plot(data.t, data.states, driving, data.groups, plot)
+        if report is not None:
+            result.report(report, data.t, data.states, driving, data.groups, command=command, left_out=data.notes)
     if result.stop_reason == "interrupted":
         raise typer.Exit(130)
 

@@ -14,7 +14,7 @@ from typer import Argument, Option
 from .. import records
 from . import options
 from .options import Repeated
-from .outputs import check_outputs, note
+from .outputs import check_outputs, note, repeatable
 
 if TYPE_CHECKING:
     from ..result import Result
@@ -25,6 +25,7 @@ _LOSS_HELP = "squared, absolute, huber, relative, logistic, poisson or max. By d
 
 
 def fit(
+    context: typer.Context,
     table: Annotated[Path | None, Argument(help="CSV, text, XLSX or Parquet; - is standard input.")] = None,
     example: Annotated[bool, Option("--example", help="Fit the planets' orbits instead of a table.")] = False,
     target: options.Target = None,
@@ -63,6 +64,7 @@ def fit(
     exponents: Annotated[str | None, Option(metavar="LOW..HIGH", help="The range of the exponents.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
     save: Annotated[Path | None, Option(help="Save the result to this file, for predict and export.")] = None,
+    report: options.Report = None,
     plot: Annotated[Path | None, Option(help="Draw the equation, the fit and the residuals to this file.")] = None,
     tree: Annotated[bool, Option("--tree", help="With --plot: draw the front and the node tree instead.")] = False,
     checkpoint: Annotated[Path | None, Option(help="Keep the result so far here; go on from it if it exists.")] = None,
@@ -78,7 +80,8 @@ def fit(
     if tree and plot is None:
         raise ValueError("--tree goes with --plot")
     path = table or EXAMPLE
-    check_outputs([path, *filter(None, [validation])], models=[save, checkpoint], plot=plot)
+    check_outputs([path, *filter(None, [validation])], models=[save, checkpoint], plot=plot, report=report)
+    command, random_state = repeatable(context.obj, random_state) if report else (None, random_state)
     unit_pairs = options.pairs("--unit", "COLUMN=UNIT", units)
     known: dict[str, Any] = {"template": template, "guesses": guesses, "shape": "; ".join(shape or ())}
     known |= {"bounds": options.bounds(bounds), "costs": options.costs(costs), "bans": options.bans(bans)}
@@ -132,6 +135,9 @@ def fit(
             result.save(save)
         if plot is not None:
             result.plot(data.X, data.y, path=plot, target=data.target, sigma=data.sigma, tree=tree)
+        if report is not None:
+            about: dict[str, Any] = {"command": command, "left_out": data.report.notes}
+            result.report(report, data.X, data.y, target=data.target, sigma=data.sigma, **about)
     if result.stop_reason == "interrupted":
         raise typer.Exit(130)
 

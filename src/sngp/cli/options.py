@@ -1,5 +1,6 @@
 """Options that several commands have, and those whose values are pairs."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
@@ -9,6 +10,7 @@ MaxSize = Annotated[int | None, Option(help="The most nodes in a formula.")]
 Operators = Annotated[str | None, Option(help="The operators to use, such as '+ - * / sqrt'.")]
 Seed = Annotated[int | None, Option("--seed", help="A seed for the search.")]
 Jobs = Annotated[int, Option("--jobs", help="Threads; -1 uses all cores.")]
+Report = Annotated[Path | None, Option(help="Write a report to this HTML file. It holds a sample of the rows.")]
 Repeated = list[str] | None
 Inputs = Annotated[Repeated, Option(metavar="A,B", help="The only columns to use as inputs; they may hold dates.")]
 Ignore = Annotated[Repeated, Option(metavar="A,B", help="Columns to leave out.")]

@@ -6,10 +6,10 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Context, Exit, Option
 
 from . import options
-from .outputs import check_outputs, note
+from .outputs import check_outputs, note, repeatable
 
 if TYPE_CHECKING:
     from ..tracking import Change
@@ -18,6 +18,7 @@ _CHECKPOINT_SECONDS = 5.0
 
 
 def track(
+    context: Context,
     table: Annotated[Path, Argument(help="A table whose rows are in order of time; - is standard input.")],
     target: options.Target = None,
     inputs: options.Inputs = None,
@@ -31,6 +32,7 @@ def track(
     operators: options.Operators = None,
     random_state: options.Seed = None,
     as_json: Annotated[bool, Option("--json", help="Print a JSON object a line.")] = False,
+    report: options.Report = None,
     plot: Annotated[Path | None, Option(help="Draw the error and the constants over time to this file.")] = None,
     checkpoint: Annotated[Path | None, Option(help="Keep the tracker here; go on from it if it exists.")] = None,
 ) -> None:
@@ -43,7 +45,8 @@ def track(
     from ..tracking.tracker import MAX_BATCH, MIN_BATCH
 
     whole_number("batch", batch, MIN_BATCH, MAX_BATCH)
-    check_outputs([table], models=[checkpoint], plot=plot)
+    check_outputs([table], models=[checkpoint], plot=plot, report=report)
+    command, random_state = repeatable(context.obj, random_state) if report else (None, random_state)
     tracker = Tracker(
         max_evals=max_evals, max_time=max_time, operators=operators, max_size=max_size, random_state=random_state
     )
@@ -76,6 +79,8 @@ def track(
         print(json.dumps(last) if as_json else f"row {tracker.rows}: at the end: {tracker.formula.rounded(4)}")
         if plot is not None:
             trace.plot(plot)
+        if report is not None:
+            tracker.report(report, trace, target=stream.target, command=command, left_out=stream.report.notes)
     elif not interrupted:
         raise ValueError(f"tracking takes at least {MIN_BATCH} complete rows, and there were {tracker.rows}")
     if interrupted:

@@ -14,7 +14,8 @@ from ..inference.digits import to_digits
 from ..inference.optimiser import RANK_TOLERANCE
 from ..inference.outcome import NamedConstant
 from .discovery import Candidate, Discovery
-from .result import RivalSystem, differences
+from .exports import differences
+from .result import RivalSystem
 from .shooting import Fit, Simulation
 from .system import Segments, System
 

@@ -2,16 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from ..formula import Formula, text
 from ..nodes import Variable
 from .layout import Layout
+from .terms import Equation
+
+_RIVAL_DIGITS = 3
+
+
+def plain(layout: Layout, formulas: Sequence[Formula]) -> str:
+    return "\n".join(f"{layout.label(state)} = {formula}" for state, formula in enumerate(formulas))
+
+
+def differences(layout: Layout, pick: Sequence[Formula], rival: Sequence[Formula]) -> str:
+    """The rival's equations whose form is not the pick's, with short numbers."""
+    pairs = enumerate(zip(pick, rival, strict=True))
+    changed = ((state, b) for state, (a, b) in pairs if Equation(a).form != Equation(b).form)
+    return "; ".join(f"{layout.label(state)} = {formula.rounded(_RIVAL_DIGITS)}" for state, formula in changed)
 
 
 def latex(layout: Layout, formulas: Sequence[Formula]) -> str:
-    count, rows = len(layout.states), []
     symbols = [Formula([Variable(column)], layout.names).latex() for column in range(len(layout.names))]
+    rows = [f"{left} &= {right}" for left, right in sides(layout, formulas, symbols)]
+    return "\\begin{aligned}\n" + " \\\\\n".join(rows) + "\n\\end{aligned}"
+
+
+def sides(layout: Layout, formulas: Sequence[Formula], symbols: list[str]) -> Iterator[tuple[str, str]]:
+    """Of each equation in LaTeX, given a symbol for each column."""
+    count = len(layout.states)
     shown = symbols.copy()
     if layout.order == 2:
         shown[count : 2 * count] = [rf"\dot{{{symbol}}}" for symbol in symbols[:count]]
@@ -21,8 +41,7 @@ def latex(layout: Layout, formulas: Sequence[Formula]) -> str:
             shown[start + place] = symbols[start + own] + (f"[k-{lag}]" if lag else "[k]")
     for symbol, formula in zip(symbols, formulas, strict=False):
         left = f"{symbol}[k+1]" if layout.discrete else rf"\{'d' * layout.order}ot{{{symbol}}}"
-        rows.append(f"{left} &= {text.latex(formula.nodes, layout.names, shown)}")
-    return "\\begin{aligned}\n" + " \\\\\n".join(rows) + "\n\\end{aligned}"
+        yield left, text.latex(formula.nodes, layout.names, shown)
 
 
 def python(layout: Layout, formulas: Sequence[Formula]) -> str:
@@ -63,3 +82,6 @@ def _driving(layout: Layout) -> tuple[str, ...]:
 def _legend(layout: Layout, comment: str) -> list[str]:
     held = (("y", layout.all_states), ("u", _driving(layout)))
     return [f"{comment} {array} holds {', '.join(map(repr, names))}" for array, names in held if names]
+
+
+WRITERS = {"text": plain, "latex": latex, "python": python, "c": c}

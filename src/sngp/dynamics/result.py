@@ -26,7 +26,7 @@ from .terms import Equation
 _TOLERANCE, _SHORT_STEP = 1e-10, 1 / 512  # the second is of the usual interval
 #: A run that needs more steps than this is stiff: for each usual interval or time asked for, beside those, and in all.
 _STEPS_FOR_AN_INTERVAL, _SPARE_STEPS, _MOST_STEPS = 600, 20_000, 20_000_000
-_SHOWN_RIVALS, _SHOWN_PROBABILITY, _RIVAL_DIGITS = 3, 0.02, 3
+_SHOWN_RIVALS, _SHOWN_PROBABILITY = 3, 0.02
 
 
 @dataclass(frozen=True)
@@ -210,7 +210,7 @@ class Dynamics:
         -------
         str
         """
-        writers = {"text": _equations, "latex": exports.latex, "python": exports.python, "c": exports.c}
+        writers = exports.WRITERS
         return writers[one_of("format", str(format).lower(), tuple(writers))](self.layout, self.formulas)
 
     def latex(self) -> str:
@@ -243,11 +243,37 @@ class Dynamics:
         """
         from .plots import plot
 
-        times, states = times_of(t), columns.table(X, self.layout.states)
-        if len(states) != len(times):
-            raise ValueError(f"X must have a row for each of the {len(times):,} times, not {len(states):,}")
-        table = self._inputs(inputs, len(times))
-        return plot(Recording.of(self.layout, times, states, table, groups), self.formulas, self.horizon, path)
+        return plot(self._recording(t, X, inputs, groups), self.formulas, self.horizon, path)
+
+    def report(
+        self,
+        path: str | os.PathLike[str],
+        t: Any = None,
+        X: Any = None,
+        inputs: Any = None,
+        groups: Any = None,
+        *,
+        command: str | None = None,
+        left_out: Sequence[str] | None = None,
+    ) -> None:
+        """Write one HTML file that shows the system and works offline. It holds up to 5,000 of the readings.
+
+        Parameters
+        ----------
+        path : path
+        t, X, inputs, groups : optional
+            As for `plot`. Without them the report has no plots.
+        command : str, optional
+            The command or the code that repeats the work, for the reader to copy.
+        left_out : list of str, optional
+            What was left out of the table, such as the `notes` of `sngp.read_table`.
+        """
+        from ..report import page
+        from .report import content
+
+        if (t is None) != (X is None):
+            raise ValueError("pass both t and X, or neither")
+        page.write(path, content(self, None if t is None else self._recording(t, X, inputs, groups)), command, left_out)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the result to a JSON file, atomically. `sngp.load` reads it.
@@ -321,8 +347,14 @@ class Dynamics:
         if rivals := [one for one in self.rivals[1 : 1 + _SHOWN_RIVALS] if one.probability > _SHOWN_PROBABILITY]:
             yield f"Rivals, where they differ; the pick has {self.rivals[0].probability:.0%} of the evidence:"
             for rival in rivals:
-                yield f"  {rival.probability:.0%}  {differences(layout, self.formulas, rival.formulas)}"
+                yield f"  {rival.probability:.0%}  {exports.differences(layout, self.formulas, rival.formulas)}"
         yield from (f"Note: {_printable(note)}" for note in self.notes)
+
+    def _recording(self, t: Any, X: Any, inputs: Any, groups: Any) -> Recording:
+        times, states = times_of(t), columns.table(X, self.layout.states)
+        if len(states) != len(times):
+            raise ValueError(f"X must have a row for each of the {len(times):,} times, not {len(states):,}")
+        return Recording.of(self.layout, times, states, self._inputs(inputs, len(times)), groups)
 
     def _check_has_inputs(self, inputs: Any) -> None:
         if (inputs is None) == bool(self.layout.inputs):
@@ -350,17 +382,6 @@ class Dynamics:
         if not np.isfinite(given).all():
             raise ValueError("start must be finite")
         return given
-
-
-def differences(layout: Layout, pick: Sequence[Formula], rival: Sequence[Formula]) -> str:
-    """The rival's equations whose form is not the pick's, with short numbers."""
-    pairs = enumerate(zip(pick, rival, strict=True))
-    changed = ((state, b) for state, (a, b) in pairs if Equation(a).form != Equation(b).form)
-    return "; ".join(f"{layout.label(state)} = {formula.rounded(_RIVAL_DIGITS)}" for state, formula in changed)
-
-
-def _equations(layout: Layout, formulas: Sequence[Formula]) -> str:
-    return "\n".join(f"{layout.label(state)} = {formula}" for state, formula in enumerate(formulas))
 
 
 def _listed(names: Sequence[str]) -> str:

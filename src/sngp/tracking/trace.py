@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import os
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..canvas import canvas
+from ..panels import GREY, INK, Axis, Layer, Panel, colour
 from .state import KINDS, Change
 from .tracker import Tracker
 
 _POINTS = 4000
+_HEIGHTS = (0.6, 0.6)
+_WIDE_RATIO = 100  # of the largest constant to the usual one; beyond it their axis is logarithmic
+_COLOURS = {"first": GREY, "refined": colour(5), "jump": colour(0), "new": colour(1), "return": colour(2)}
 
 
 class Point(NamedTuple):
@@ -52,30 +56,31 @@ class Trace:
         path : path, optional
             The figure is saved to this file, and not shown.
         """
+        from ..drawing import page
+
+        return page([self.panels()], _HEIGHTS, [], [], path)
+
+    def panels(self) -> list[Panel]:
+        """What `plot` and a report draw: the errors and the constants against the row."""
         if not self.points:
             raise ValueError("there is nothing to plot: the tracker has not had a full batch of rows")
-        with canvas(path, 2, 1, sharex=True, figsize=(10, 6)) as (figure, axes):
-            self._draw(*axes.flat)
-            figure.legend(loc="outside upper center", ncols=7, frameon=False)
-        return figure
-
-    def _draw(self, above: Any, below: Any) -> None:
         rows, errors, noises = np.array([point[:3] for point in self.points], float).T
-        above.semilogy(rows, errors, ".-", color="black", linewidth=0.6, markersize=3, label="error of the forecast")
-        above.semilogy(rows, noises, color="C1", label="noise")
-        above.set(ylabel="root mean square")
-
         changes = [change for change in self.changes if change.row >= rows[0]]
-        for (kind, label), colour in zip(KINDS.items(), ("grey", "silver", "C0", "C3", "C2"), strict=True):
-            for count, row in enumerate(change.row for change in changes if change.kind == kind):
-                above.axvline(row, color=colour, linestyle="--", linewidth=1, label=None if count else label)
-                below.axvline(row, color=colour, linestyle="--", linewidth=1)
+        rules = []
+        for kind, label in KINDS.items():
+            at = np.array([change.row for change in changes if change.kind == kind], float)
+            rules.append(Layer("rules", at, at, _COLOURS[kind], label))
+        above = [Layer("points", rows, errors, INK, "error of the forecast")]
+        above.append(Layer("line", rows, noises, colour(4), "noise"))
 
         # A constant's curve ends at a change, since its place in the next formula may be another.
-        for span in np.split(np.arange(len(rows)), np.searchsorted(rows, [change.row for change in changes])):
-            for place, values in enumerate(zip(*(self.points[i].constants for i in span), strict=False)):
-                below.plot(rows[span], values, ".-", color=f"C{place}", markersize=3)
+        breaks, below = np.searchsorted(rows, [change.row for change in changes]), []
+        for place, own in enumerate(zip_longest(*(point.constants for point in self.points), fillvalue=np.nan)):
+            x, y = np.insert(rows, breaks, np.nan), np.insert(own, breaks, np.nan)
+            below += [Layer("line", x, y, colour(place)), Layer("points", x, y, colour(place))]
         sizes = [abs(value) for point in self.points for value in point.constants if value] or [1.0]
-        if max(sizes) > 100 * np.median(sizes):
-            below.set_yscale("symlog", linthresh=np.median(sizes))
-        below.set(xlabel="row", ylabel="constants")
+        scale = Axis("constants")
+        if max(sizes) > _WIDE_RATIO * np.median(sizes):
+            scale = Axis("constants", "symlog", 10 ** np.floor(np.log10(np.median(sizes))))
+        error = Axis("root mean square", "log" if noises.max() > 0 else "linear")
+        return [Panel.of(Axis("row"), error, rules + above), Panel.of(Axis("row"), scale, rules + below)]

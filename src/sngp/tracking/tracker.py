@@ -7,9 +7,12 @@ import os
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
+
+import sngp
 
 from .. import frames, storage
 from ..checks import column_names, distinct_names, positive_number, refuse_lossy, seed_words, whole_number
@@ -158,6 +161,37 @@ class Tracker:
     def drifting(self) -> bool:
         """Whether the constants have been moving."""
         return bool(self._state and self._state.course and self._state.course.drifting)
+
+    def report(
+        self,
+        path: str | os.PathLike[str],
+        trace: sngp.tracking.Trace | None = None,
+        *,
+        target: str = "y",
+        command: str | None = None,
+        left_out: Sequence[str] | None = None,
+    ) -> None:
+        """Write one HTML file with the formula, its changes and the latest rows. It works offline.
+
+        Parameters
+        ----------
+        path : path
+        trace : Trace, optional
+            With it, the report also shows the error and the constants over time.
+        target : str, default "y"
+            y's name in the equation and on the axes.
+        command : str, optional
+            The command or the code that repeats the work, for the reader to copy.
+        left_out : list of str, optional
+            What was left out of the table, such as the `notes` of `sngp.read_table`.
+        """
+        from ..report import page
+        from .report import content
+
+        if self._state is None or self._state.course is None:
+            raise ValueError("there is nothing to report: the tracker has not had a full batch of rows")
+        course = trace.panels() if trace and trace.points else []
+        page.write(path, partial(content, self._state, course, target), command, left_out)
 
     def to_dict(self) -> dict[str, Any]:
         """The tracker as plain JSON values."""
