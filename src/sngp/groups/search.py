@@ -23,7 +23,7 @@ from ..inference.refinement import Proposal
 from ..nodes import Constant, Node
 from ..progress import Progress
 from ..search import baselines
-from ..search.budget import TO_CONCLUDE, Budget
+from ..search.budget import Budget
 from ..search.proposer import SearchProposer
 from ..search.rules import Rules
 from ..search.run import Run
@@ -89,13 +89,13 @@ class LevelSearch(LevelProposer):
                 found = run.propose(n_jobs, callback and told, None)
                 budget.work, self.notes = budget.work + found.search.work, [*self.notes, *found.notes]
                 if found.stop_reason in ("callback", "interrupted"):
-                    self.stop_reason, end = found.stop_reason, min(end, time.perf_counter() + TO_CONCLUDE)
+                    self.stop_reason, end = found.stop_reason, min(end, budget.soon)
                 forms = map(self.widened, _forms(found))
                 self._offer(forms, min(now + seconds, end), _FORMS, from_one_level=kind == "one level")
                 if self.stop_reason != "running" or (was_exact and kind == "aligned"):
                     break
                 if checkpoint is not None and self.models:
-                    checkpoint(self, min(budget.deadline, time.perf_counter() + TO_CONCLUDE * (now - started)))
+                    checkpoint(self, budget.soon)
         except KeyboardInterrupt:
             if not self.models:
                 raise

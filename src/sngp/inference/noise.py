@@ -7,11 +7,13 @@ import numpy as np
 
 from .._program import Program
 from ..formula import Formula
+from .losses import MEDIAN_TO_DEVIATION
 from .rounding import Rounding
 
 #: A prediction that is off by more than this factor, and by more than the noise explains, is misfit.
 LEAST_TRUST = 3.0
 _EM_STEPS = 8
+_BATCH_CUTOFF = 4 * MEDIAN_TO_DEVIATION  # four deviations, in median absolute errors
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,6 +118,32 @@ class Noise:
 
 
 PLAIN = Noise()
+
+
+class BatchNoise:
+    """The noise of a stream, which has a size for each batch of rows. It is quick enough to fit at every update."""
+
+    def __init__(self, errors: np.ndarray, sizes: np.ndarray, exact: float) -> None:
+        """`sizes` are the batches' numbers of rows. An error below `exact` counts as none."""
+        starts, batches = sizes.cumsum() - sizes, np.repeat(np.arange(len(sizes)), sizes)
+        absolute = np.abs(errors)
+        medians = absolute[np.lexsort((absolute, batches))[starts + sizes // 2]]
+        cutoffs = _BATCH_CUTOFF * np.maximum(medians, max(middle(medians), exact))[batches]
+        #: The errors, with those that stand out from both their batch and the others cut short.
+        self.clipped = np.clip(errors, -cutoffs, cutoffs)
+        own = np.maximum(np.add.reduceat(self.clipped**2, starts) / sizes, exact**2)
+        #: The deviation in a usual batch.
+        self.scale = math.sqrt(middle(own))
+        variances = np.maximum(own, self.scale**2)  # a batch that is quieter than most was lucky
+        #: Of each row.
+        self.variances = variances[batches]
+        self.sqrt_weights = np.where(errors == self.clipped, 1, self.clipped / errors) / np.sqrt(self.variances)
+        self.deviance = float(sizes @ (np.log(variances) + own / variances))
+
+
+def middle(values: np.ndarray) -> float:
+    """The lower median, at a tenth of the cost of NumPy's."""
+    return float(np.sort(values)[(len(values) - 1) // 2])
 
 
 def stabilised(values: np.ndarray, floor: float) -> np.ndarray:

@@ -5,8 +5,7 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Callable, Iterable
-from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -30,6 +29,18 @@ _MINIMAX_EXCHANGES = 4  # the most times that one power is minimised
 _STRETCHES = 256  # of a block of rows, each of which gives the working set one
 
 
+class Model(Protocol):
+    """What the optimiser asks of a model. Its constants come as they do for a `ParametricModel`, which is one."""
+
+    #: The bounds, with an entry for each constant.
+    low: np.ndarray
+    high: np.ndarray
+
+    def values(self, X: np.ndarray, constants: np.ndarray) -> np.ndarray: ...
+
+    def jacobian(self, X: np.ndarray, constants: np.ndarray) -> tuple[np.ndarray, np.ndarray]: ...
+
+
 class Optima(NamedTuple):
     """For each start."""
 
@@ -42,7 +53,7 @@ class Optima(NamedTuple):
 
 @np.errstate(all="ignore")
 def minimise(
-    model: ParametricModel,
+    model: Model,
     blocks: Blocks,
     loss: _losses.Loss,
     starts: np.ndarray,
@@ -57,22 +68,26 @@ def minimise(
     `from_afar` is for random starts. The steps begin short, and the linear constants are solved for after each.
     Other starts take `first_damping`.
     """
-    problem, constants = (_ArrowProblem if model.scopes else _Problem)(model, blocks, loss), np.array(starts, float)
+    constants, count = np.array(starts, float), len(model.low)
+    problem, linear = _Problem(model, blocks, loss), list[int]()
+    if isinstance(model, ParametricModel):  # a formula shows more of its structure
+        problem = _ArrowProblem(Arrow(model), blocks, loss) if model.scopes else problem
+        linear = model.linear if from_afar else []
     damping = np.full(len(constants), _FAR_DAMPING if from_afar else first_damping)
-    converged = np.full(len(constants), not model.count)
-    losses = problem.losses(constants) if from_afar or not (steps and model.count) else np.full(len(constants), np.inf)
+    converged = np.full(len(constants), not count)
+    losses = problem.losses(constants) if from_afar or not (steps and count) else np.full(len(constants), np.inf)
     for step in range(-from_afar, steps):
         moving = np.flatnonzero(~converged)
         if not len(moving) or (step > 0 and time.perf_counter() > deadline):
             break
         trial = constants[moving]
         if step >= 0:
-            trial, losses[moving], promise = problem.step(trial, list(range(model.count)), damping[moving])
+            trial, losses[moving], promise = problem.step(trial, list(range(count)), damping[moving])
             converged[moving] = ~(promise > tolerance * losses[moving]) & (losses[moving] < np.inf)
             if converged.all():
                 break
-        if from_afar and model.linear:  # for the squared loss alone that solution is exact, and needs no damping
-            trial = problem.step(trial, model.linear, damping[moving] * (type(loss) is not _losses.Loss))[0]
+        if linear:  # for the squared loss alone that solution is exact, and needs no damping
+            trial = problem.step(trial, linear, damping[moving] * (type(loss) is not _losses.Loss))[0]
         tried = problem.losses(trial)
         better = tried < losses[moving]
         converged[moving] |= (step >= 0) & (abs(tried - losses[moving]) <= tolerance * tried) & (tried < np.inf)
@@ -149,7 +164,7 @@ def triangle_of(matrices: np.ndarray) -> np.ndarray:
 
 
 class _Problem:
-    def __init__(self, model: ParametricModel, blocks: Blocks, loss: _losses.Loss) -> None:
+    def __init__(self, model: Model, blocks: Blocks, loss: _losses.Loss) -> None:
         self.model, self.blocks, self.loss = model, blocks, loss
 
     def losses(self, constants: np.ndarray) -> np.ndarray:
@@ -192,12 +207,12 @@ class _Problem:
 class _ArrowProblem(_Problem):
     """The same step where constants depend on a level."""
 
-    @cached_property
-    def arrow(self) -> Arrow:
-        return Arrow(self.model)
+    def __init__(self, arrow: Arrow, blocks: Blocks, loss: _losses.Loss) -> None:
+        super().__init__(arrow.model, blocks, loss)
+        self.arrow = arrow
 
     def step(self, constants: np.ndarray, which: list[int], damping: np.ndarray) -> tuple[np.ndarray, ...]:
-        chosen = np.zeros(self.model.count, bool)
+        chosen = np.zeros(constants.shape[1], bool)
         chosen[which] = True
         steps = [self._step(own, chosen, one) for own, one in zip(constants, damping.tolist(), strict=True)]
         return tuple(map(np.array, zip(*steps, strict=True)))
@@ -207,7 +222,7 @@ class _ArrowProblem(_Problem):
         total, normal = self._normal(own)
         if not all(np.isfinite(part).all() for part in (total, *normal)):
             return own, total if total < math.inf else math.inf, 0.0
-        gradient, diagonal, moves = np.zeros((3, model.count))
+        gradient, diagonal, moves = np.zeros((3, len(own)))
         gradient[arrow.blocks], gradient[arrow.head] = normal.couplings[:, :, -1], normal.head[:-1, -1]
         diagonal[arrow.blocks], diagonal[arrow.head] = normal.diagonals
         scales = unit_scales(diagonal) * chosen * (own != np.where(gradient > 0, model.high, model.low))

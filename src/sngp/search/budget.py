@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from ..inference.evidence import Candidate
 from ..progress import Progress
 
-TO_CONCLUDE, _MOST_TO_CONCLUDE = 0.06, 2.0  # of the time, and in seconds
+_TO_CONCLUDE, _MOST_TO_CONCLUDE = 0.06, 2.0  # of the time, and in seconds
 
 
 @dataclass
@@ -34,7 +34,16 @@ class Budget:
     @property
     def end(self) -> float:
         """When the searches stop, to leave time to conclude."""
-        return self.deadline - min(TO_CONCLUDE * (self.deadline - self.started), _MOST_TO_CONCLUDE)
+        return self.deadline - self._to_conclude(self.deadline)
+
+    @property
+    def soon(self) -> float:
+        """The time by which to conclude from what there is now, after an interrupt or for a checkpoint."""
+        now = time.perf_counter()
+        return min(now + self._to_conclude(now), self.deadline)
+
+    def _to_conclude(self, end: float) -> float:
+        return min(_TO_CONCLUDE * (end - self.started), _MOST_TO_CONCLUDE)
 
     @property
     def stop_reason(self) -> str:

@@ -18,7 +18,7 @@ from ..inference.dataset import Rows
 from ..inference.model import ParametricModel, units_of
 from ..inference.optimiser import minimise
 from ..inference.prior import form_length
-from .window import Window, middle
+from .window import Window
 
 # Usual sizes of motion, as shares of a constant's value a batch.
 _TRENDS = ((1e-3,), (1e-2, 1e-4), (5e-2, 2e-3, 1e-4))  # the coefficients of t, t² and t³
@@ -52,23 +52,16 @@ class _Fit:
     def __init__(self, model: ParametricModel, window: Window, path: np.ndarray) -> None:
         self.path, self.predicted = path, model.values(window.X, path[window.times])
         self.errors = window.errors(self.predicted)
-        self.clipped = window.clipped(self.errors)
-        own = window.variances(self.clipped)
-        self.noise = math.sqrt(middle(own))
-        # A batch that is noisier than most counts for less. One that is quieter was lucky.
-        self.variances = np.maximum(own, self.noise**2)
-        trust = np.where(self.errors == self.clipped, 1, self.clipped / self.errors)
-        self.sqrt_weights = trust / np.sqrt(self.variances)[window.times]
-        self.deviance = float(window.sizes @ (np.log(self.variances) + own / self.variances))
+        self.noise = window.noise(self.errors)
 
 
-class _Motion(ParametricModel):
+class _Motion:
     """A formula whose constants follow a sum of curves. The parameters are the curves' coefficients.
 
     Its rows are the window's and then one for each coefficient, which holds that near 0 as its prior does."""
 
     def __init__(self, model: ParametricModel, window: Window, path: np.ndarray, basis: np.ndarray) -> None:
-        self.model, self.window, self.basis, self.scopes = model, window, basis, {}
+        self.model, self.window, self.basis = model, window, basis
         self.centre, self.units = _scales(path)
         self.count = basis.shape[1] * model.count
         self.low, self.high = np.full(self.count, -np.inf), np.full(self.count, np.inf)
@@ -102,24 +95,24 @@ def follow(formula: Formula, window: Window, start: np.ndarray | None = None) ->
     model = ParametricModel(formula)
     start = np.tile(formula.constants, (len(window.sizes), 1)) if start is None else start
     fit, drifting = _Fit(model, window, np.vstack([start, start[-1:]])), False
-    cost = math.inf if formula.constants else fit.deviance
+    cost = math.inf if formula.constants else fit.noise.deviance
     for _ in range(_ROUNDS if formula.constants else 0):
         basis, coefficients, prior, expected = _likeliest_motion(model, window, fit)
         motion = _Motion(model, window, fit.path, basis)
         trial = _Fit(model, window, motion.path(coefficients)[0])
         if not abs(_misfit(trial, fit) - expected) < _CONVERGED:  # the formula is not linear over this step
             present = np.linalg.lstsq(basis, (fit.path - motion.centre) / motion.units)[0].ravel()
-            rows, starts = [motion.rows(fit.sqrt_weights)], np.array([coefficients, present])
+            rows, starts = [motion.rows(fit.noise.sqrt_weights)], np.array([coefficients, present])
             optima = minimise(motion, rows.copy, _losses.Loss(), starts, _STEPS, _CONVERGED / len(window.y))
             trial = _Fit(model, window, motion.path(optima.constants[optima.losses.argmin()])[0])
-        if not trial.deviance < fit.deviance + prior:
-            cost = fit.deviance + prior
+        if not trial.noise.deviance < fit.noise.deviance + prior:
+            cost = fit.noise.deviance + prior
             break
-        fit, before, cost, drifting = trial, cost, trial.deviance + prior, basis.shape[1] > 1
+        fit, before, cost, drifting = trial, cost, trial.noise.deviance + prior, basis.shape[1] > 1
         if abs(cost - before) < _CONVERGED:
             break
     forecast = formula.with_constants(fit.path[-1].tolist())
-    return DriftFit(forecast, fit.path, fit.noise, drifting, cost + _FORM_DOUBT * form_length(formula))
+    return DriftFit(forecast, fit.path, fit.noise.scale, drifting, cost + _FORM_DOUBT * form_length(formula))
 
 
 @np.errstate(all="ignore")
@@ -127,14 +120,14 @@ def brought_forward(course: DriftFit, window: Window) -> tuple[np.ndarray, np.nd
     """The targets as they would be at the last batch, without outliers; and each row's weight."""
     model = ParametricModel(course.formula)
     fit = _Fit(model, window, course.path)
-    y = model.values(window.X, course.path[-2:-1]) + fit.clipped
+    y = model.values(window.X, course.path[-2:-1]) + fit.noise.clipped
     usable = np.isfinite(fit.predicted) & (np.abs(y) < 1e150)
-    return np.where(usable, y, window.y), (fit.noise**2 / fit.variances)[window.times]
+    return np.where(usable, y, window.y), fit.noise.scale**2 / fit.noise.variances
 
 
 def _misfit(trial: _Fit, fit: _Fit) -> float:
     """How the sum of squares changes from a fit to a trial, under the fit's weights."""
-    return float(fit.sqrt_weights**2 @ (trial.errors**2 - fit.errors**2))
+    return float(fit.noise.sqrt_weights**2 @ (trial.errors**2 - fit.errors**2))
 
 
 def _scales(path: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -149,7 +142,7 @@ def _tamed(slopes: np.ndarray, window: Window) -> np.ndarray:
 def _likeliest_motion(model: ParametricModel, window: Window, fit: _Fit) -> tuple[np.ndarray, np.ndarray, float, float]:
     """By the evidence of the linearised model: the curves, their coefficients, what their freedom costs, and the
     change in the sum of squares that they promise."""
-    (centre, units), sqrt_weights = _scales(fit.path), fit.sqrt_weights
+    (centre, units), sqrt_weights = _scales(fit.path), fit.noise.sqrt_weights
     slopes = _tamed(model.jacobian(window.X, fit.path[window.times])[1].T * units, window) * sqrt_weights[:, None]
     normals = window.sums(slopes[:, :, None] * slopes[:, None, :])
     gradients = window.sums(slopes * (sqrt_weights * fit.errors)[:, None])

@@ -39,11 +39,11 @@ def learn(state: State, batch: Batch, seek: Seeker) -> State:
     """The state after a batch. It takes at most one search."""
     if state.course is None:
         return _begun(state, batch, *_searched(batch, seek, ()))
-    course, alone = state.course, Window([batch])
+    course = state.course
     if len(np.unique(np.column_stack(batch), axis=0)) <= len(course.formula.constants) + 1:
         return state  # a logger that repeats a row or two tells nothing of the law
     errors = _errors(course.formula, batch)
-    usual = math.sqrt(alone.variances(alone.clipped(errors))[0])
+    usual = Window([batch]).noise(errors).scale
     limit = _SURPRISE * max(state.tolerance, course.noise)
     surprising, strained = np.abs(errors) > limit, usual > _STRAIN * course.noise
     if len(state.batches) >= _YOUNG:  # one batch of rubbish must not dull the test for long

@@ -19,6 +19,7 @@ from ..checks import column_names, distinct_names, positive_number, refuse_lossy
 from ..dates import decode_names, encode_names, is_date, scale_of
 from ..formula import Formula, inputs
 from ..inference.dataset import Dataset
+from ..inference.noise import middle
 from ..nodes import Constant
 from ..operators import OPERATORS, Operator
 from ..own import check_operator
@@ -27,7 +28,7 @@ from . import records
 from .learning import learn
 from .seeking import Seeker
 from .state import Change, State
-from .window import Batch, middle
+from .window import Batch
 
 DEFAULT_EVALS = 150_000
 MIN_BATCH = 20

@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..inference.losses import MEDIAN_TO_DEVIATION
+from ..inference.noise import BatchNoise, middle
 
-_OUTLIER = 4 * MEDIAN_TO_DEVIATION  # four deviations, in median absolute errors
 _EXACT = 1e-7  # an error below this share of y's magnitude counts as none
 
 
@@ -43,18 +42,5 @@ class Window:
         errors = self.y - predicted
         return np.where(np.abs(errors) < 1e150, errors, 10 * self.magnitude)
 
-    def clipped(self, errors: np.ndarray) -> np.ndarray:
-        """The errors, with those that stand out from both their batch and the window cut short."""
-        sizes = np.abs(errors)
-        medians = sizes[np.lexsort((sizes, self.times))[self.starts + self.sizes // 2]]
-        limits = _OUTLIER * np.maximum(medians, max(middle(medians), _EXACT * self.magnitude))[self.times]
-        return np.clip(errors, -limits, limits)
-
-    def variances(self, clipped: np.ndarray) -> np.ndarray:
-        """Each batch's mean squared error."""
-        return np.maximum(self.sums(clipped**2) / self.sizes, (_EXACT * self.magnitude) ** 2)
-
-
-def middle(values: np.ndarray) -> float:
-    """The lower median, at a tenth of the cost of NumPy's."""
-    return float(np.sort(values)[(len(values) - 1) // 2])
+    def noise(self, errors: np.ndarray) -> BatchNoise:
+        return BatchNoise(errors, self.sizes, _EXACT * self.magnitude)
