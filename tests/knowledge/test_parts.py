@@ -35,6 +35,17 @@ def test_the_whole_is_the_template_with_its_parts(template, y, tmp_path):
     assert f"  {result.parts[0].name}(" in str(result)
 
 
+@pytest.mark.parametrize("template", ["f(s)*g(t)", "a*f(s) + g(t)"])
+def test_no_formula_of_the_front_has_a_number_to_spare(template):
+    y = 1.3 * np.exp(-s) * (t**2 + 1) + 0.01 * np.random.default_rng(1).normal(size=len(s))
+    front = sngp.fit(X, y, names=NAMES, template=template, max_evals=1_000_000, random_state=0).front
+    assert front[0].formula.size == 1
+    for formula in (one.formula for one in front):
+        values = np.array(formula.constants)
+        moves = [formula.with_constants(values + step)(X) - formula(X) for step in 1e-6 * np.eye(len(values))]
+        assert np.linalg.matrix_rank(moves, 1e-10) == len(values)
+
+
 def test_parts_with_noise_bounds_units_and_threads():
     y = s**2 * np.log(t) + 1.3 * u + np.random.default_rng(1).normal(0, 0.02, 150)
     options = {"names": NAMES, "template": "f(s)*g(t) + a*u", "sigma": 0.02, "max_evals": 600_000, "random_state": 0}

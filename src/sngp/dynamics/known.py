@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
-from ..formula import Formula
+from ..formula import Formula, parser
 from ..inference.dataset import Dataset
 from ..inference.evidence import Linearisation
+from ..parts.outline import Outline
 from ..search.rules import Rules
 from ..templates.proposer import TemplateProposer
 from ..templates.template import Template
 from .layout import Layout
 from .terms import Equation
-
-_PART = re.compile(r"(?<![\w'\"])([A-Za-z]\d*)\(([^()]*)\)")
 
 
 class Known:
@@ -61,20 +59,16 @@ class Known:
         }
 
     def _known_part(self, layout: Layout, state: str, text: Any, rules: Rules) -> Any:
-        """The text without a last or first term such as ``f(x, y)``."""
-        calls = list(_PART.finditer(text)) if isinstance(text, str) else []
-        calls = [call for call in calls if call[1] not in {operator.name for operator in rules.operators}]
-        if not calls:
+        """The text without an added term such as ``f(x, y)``."""
+        if not (isinstance(text, str) and parser.unknown_parts(text, layout.names, rules.operators)):
             return text
-        before, after = text[: calls[0].start()].strip(), text[calls[0].end() :].strip()
-        is_term = before[-1:] in "+" and after[:1] in "+-" and before.count("(") == before.count(")")
-        if len(calls) > 1 or not is_term:
-            raise ValueError(f"the template of {state!r} may have one part to find, which is added: 'a*x + f(x, y)'")
-        arguments = [Formula.parse(argument, layout.names) for argument in calls[0][2].split(",")]
-        if any(len(argument.nodes) > 1 or not argument.variables for argument in arguments):
-            raise ValueError(f"in the template of {state!r}, the arguments of {calls[0][1]} must be columns")
-        self.parts[layout.states.index(state)] = [layout.names.index(one.variables[0]) for one in arguments]
-        return (before.removesuffix("+") + after).strip().removeprefix("+")
+        if (added := Outline(text, layout.names, rules.operators, None, None).added_part()) is None:
+            raise ValueError(
+                f"the template of {state!r} may have one part to find, which is added and whose arguments are columns: "
+                "'a*x + f(x, y)'"
+            )
+        rest, self.parts[layout.states.index(state)] = added
+        return rest
 
     def started(self, slopes: Callable[[int], Dataset], seed: int, deadline: float) -> dict[int, Equation]:
         """Each template is fitted to a curve's slopes. A constant takes its value from the one that tells it best."""

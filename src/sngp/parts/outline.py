@@ -20,6 +20,7 @@ from ..templates.template import Constants
 
 _MAX_PARTS, _MAX_NODES = 6, 200
 _WIDE_RANGE = 8  # the largest of a positive argument over its least, from which a polynomial is in its root
+_NEUTRAL = {"add": Constant(0.0), "sub": Constant(0.0), "mul": Constant(1.0), "div": Constant(1.0)}
 
 #: A part's formula, whose columns are its arguments.
 Body = tuple[Node, ...]
@@ -117,6 +118,17 @@ class Outline:
             else tuple(f"u{j + 1}" for j in range(count))
         )
 
+    def added_part(self) -> tuple[str, list[int]] | None:
+        """If the template adds one use of a part, on plain columns: the text of the rest, and those columns."""
+        (position, use), *others = self._uses.items()
+        arguments = [self._nodes[operand] for operand in use.operands]
+        columns = [self.names.index(self._labels[node.column]) for node in arguments if isinstance(node, Variable)]
+        is_repeated = graph.tree_size(self._nodes, {position}) != graph.tree_size(self._nodes) + 1
+        if others or is_repeated or len(columns) < len(arguments) or position not in graph.summands(self._nodes):
+            return None
+        is_alone = position == len(self._nodes) - 1
+        return "" if is_alone else str(Formula(without_constant(self._nodes, position), self._labels)), columns
+
     def parts(self, filling: Filling) -> tuple[Part, ...]:
         return tuple(
             Part(name, self.arguments(name), str(Formula(body, self.arguments(name))))
@@ -151,8 +163,10 @@ class Outline:
                     if is_own
                     else Variable(self.names.index(label))
                 )
-            moved.append(len(nodes))
-            nodes.append(_moved(node, moved))
+            node = _moved(node, moved)
+            if (same := _unchanged_operand(node, nodes)) is None:
+                nodes.append(node)
+            moved.append(len(nodes) - 1 if same is None else same)
         return nodes[: moved[-1] + 1], marks
 
 
@@ -212,6 +226,16 @@ def without_terms(body: Body) -> Iterator[Body]:
             nodes += [Constant(1.0, True), Apply(OPERATORS["mul"], (last + 1, at))]
             nodes.append(Apply(OPERATORS["add"], (last + 2, last)))
         yield graph.tidy(nodes, width)
+
+
+def _unchanged_operand(node: Node, nodes: Sequence[Node]) -> int | None:
+    """The position of x, if the node is such as x + 0 or 1*x."""
+    if not (isinstance(node, Apply) and node.operator.name in _NEUTRAL):
+        return None
+    name, (first, second) = node.operator.name, node.operands
+    if nodes[second] == _NEUTRAL[name]:
+        return first
+    return second if name in ("add", "mul") and nodes[first] == _NEUTRAL[name] else None
 
 
 def _is_free(node: Node) -> bool:

@@ -134,7 +134,7 @@ class PartSearch(Proposer):
         smallest, count = math.inf, 0
         for filling, candidate in self.wholes:
             if candidate.mean_loss < math.inf and (count < _PROPOSALS or candidate.formula.size < smallest):
-                filling = self._finished(filling)
+                filling = self._finished(self._pruned(filling, candidate).filling)
                 formula = self.outline.model(filling)[0].formula
                 nodes = amended(self.constraints, formula.nodes)
                 if nodes is not None and objection(self.constraints, nodes) is None:
@@ -268,10 +268,13 @@ class PartSearch(Proposer):
         idle = linear.loose | (noise * np.sum(linear.root**2, axis=0) > 1)
         places = np.array(self.outline.model(filling)[1])[idle] - len(filling.constants)
         for name, position in (owners[place] for place in places[::-1] if place >= 0):
-            if time.perf_counter() < self.end:
-                trial = self._fitted(filling.with_body(name, without_constant(filling.bodies[name], position)), 2)
-                if _length(trial) < candidate.length:
-                    return self._pruned(*trial)
+            body = filling.bodies[name]
+            for shorter in (*[(Constant(0.0),)] * (len(body) == 1), without_constant(body, position)):
+                if time.perf_counter() < self.end:
+                    trial = self._whole(self._optimum(filling.with_body(name, shorter), _STAND_IN_ROWS, 2))
+                    is_spare = linear.loose.any() and trial.candidate.mean_loss < (1 + _TOLERANCE) * noise
+                    if is_spare or _length(trial) < candidate.length:
+                        return self._pruned(*trial)
         return Whole(filling, candidate)
 
     def _follow_noise(self, formula: Formula, unless_smooth: bool = False) -> bool:
