@@ -124,6 +124,37 @@ def test_discrete_time_chooses_lags_and_is_not_biased_by_noise():
     assert (run[:4] == y[100:104]).all() and r2(run, y[100:]) > 0.998
 
 
+def test_a_store_that_fills_and_empties():
+    u, y = np.convolve(np.random.default_rng(0).normal(size=304), np.ones(5), "valid"), np.zeros(300)
+    for k in range(299):
+        y[k + 1] = np.clip(0.9 * y[k] + 0.2 * u[k], 0, 2)
+    result = sngp.fit_dynamics(range(300), y, inputs=u, discrete=True, names=["y"], input_names=["u"], **QUICK)
+    assert result.export("text") == "next y = min(max(0.9*y + 0.2*u, 0), 2)"
+    assert result.simulate(y[:4], range(300), u)[:, 0] == pytest.approx(y)
+    plain = sngp.fit_dynamics(range(300), y, inputs=u, discrete=True, operators="+ * max", **QUICK)
+    assert "min" not in plain.export("text")
+
+
+def test_coming_to_rest_is_no_limit():
+    y = np.round(3 - 2 * 0.8 ** np.arange(60), 4)
+    formula = sngp.fit_dynamics(range(60), y, discrete=True, lags=0, **QUICK).formulas[0]
+    assert formula({"x0": [0, 10]}) == pytest.approx([0.6, 8.6], rel=1e-3)
+
+
+def test_forces_act_throughout_a_step():
+    """A pendulum with dry friction, whose velocity often changes its sign between two readings."""
+    rng = np.random.default_rng(0)
+    before = np.column_stack([rng.uniform(-4, 4, 900), rng.normal(size=900) * rng.choice([1, 6], 900)])
+    (x, v), u = before.T, rng.uniform(-2, 2, 900)
+    for _ in range(200):
+        x, v = x + 4e-4 * v, v + 4e-4 * (14 * u - 30 * np.sin(x) - 0.8 * v - 6 * np.sign(v))
+    after = np.column_stack([x, v])
+    X = np.hstack([before, after + [0.003, 0.08] * rng.normal(size=after.shape)])[:250].reshape(-1, 2)
+    options = {"inputs": u[:250].repeat(2), "groups": np.arange(250).repeat(2), "discrete": True, "random_state": 0}
+    formula = sngp.fit_dynamics(np.tile([0, 1], 250), X, max_evals=6_000_000, **options).formulas[1]
+    assert np.std((formula(np.column_stack([before, u])) - v)[250:]) < 0.1 and formula.size < 45
+
+
 def test_a_chaotic_map():
     x = [0.3]
     for _ in range(99):
@@ -255,6 +286,8 @@ def test_it_saves_pickles_and_plots(driven, tmp_path):
         ({"template": {"y": "a*y"}}, "the states are 'x0'"),
         ({"template": "a*x0*t"}, "use_time"),
         ({"template": "x0*f(x0)"}, "which is added"),
+        ({"template": "f(x0) + x0*f(x0)"}, "which is added"),
+        ({"template": "a + f(2*x0)"}, "arguments are columns"),
         ({"template": "a*x0", "bounds": {"b": (0, 1)}}, "bounds names 'b'"),
         ({"operators": "sin"}, "must include"),
     ],

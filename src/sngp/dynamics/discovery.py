@@ -21,7 +21,7 @@ from .recording import Recording
 from .shooting import MOST_ROWS, Fit, Trial, segments_of
 from .smoothing import Curve, Smoothed, curve_through
 from .system import System
-from .terms import Equation, Grammar, is_plain
+from .terms import Equation, Grammar, form_of, is_plain
 from .weak import WeakForm
 
 #: For each round, the shares of the budget at which its search ends, its weak fits, and its simulations.
@@ -35,6 +35,9 @@ _MOST_GROWTH, _LAST_GROWTH = 30.0, 1000.0
 _WORSE = 1.4
 #: In the last round, and in discrete time, that counts only if they leave this share of a state's spread.
 _LOST = 0.35
+#: An error above this share of a state's spread is structure that is left to explain. Where inputs drive the system,
+#: it may as well be a disturbance, which further terms would only imitate: the last round then takes _LOST instead.
+_STRUCTURE = 0.1
 _NOTHING = 0.9  # of every spread: a system that leaves so much says nothing of how long a better one could run
 _NOISIER = 2.0  # the most by which a simulation's residuals may raise the smoother's noise
 _MOST_SEGMENTS = 48  # that a run is first cut into
@@ -108,19 +111,21 @@ class Discovery:
                 self._queues = self._proposals(number, searching, fitting)
                 self._start()
                 self._descend(simulating)
+            self._lift_limits()
             self._settle(lenient=True, is_last=True)
             if self.best.is_exact:  # it may only now have turned out so, and still hold terms that helped it there
                 self._descend(1.0, 0)
+                self._lift_limits()
         except KeyboardInterrupt:
             return "interrupted"
         if self.best.is_exact or not self.unknown:
             return "exact" if self.best.is_exact else "converged"
-        return "max_time" if self.budget.max_evals == math.inf else "budget"
+        return self.budget.stop_reason
 
     def slopes(self, state: int) -> Dataset:
         """The curve's columns, and the slopes that an equation should have there."""
         recording, curve = self.recording, self.searched_curve
-        rows = recording.spanning(int(self.layout.discrete))
+        rows = recording.free_steps(state) if self.layout.discrete else recording.spanning(0)
         rows = rows[:: 1 + len(rows) // _SEARCH_ROWS]
         slopes = curve.rates[:, self.layout.subject(state)]
         weights = 1 / self.smoothers[state].slope_variances(slopes)[rows] if self.smoothers else None
@@ -137,18 +142,28 @@ class Discovery:
             share = self.budget.spent + (searching - self.budget.spent) / (len(unknown) - place)
             seed = self.seed + number * len(self.states) + state
             self._searched[state] += proposer.searched(self.slopes(state), seed, share, self.n_jobs)
-        for place, state in enumerate(unknown):
+        for state in unknown:
             forms[state] = WeakForm(self.recording, state, self.filled[:, state], self.deviations[:, state], self.curve)
             if known := self._known(state):
                 forms[state].subtract(known.formula)
             if self.candidates:
                 forms[state].adapt(Program(self.best.equations[state].found.formula.nodes)(forms[state].points))
+        is_sampled = searching and self.layout.discrete
+        ahead = [
+            term for state in unknown if is_sampled and state not in self.known for term in proposer.ahead(forms[state])
+        ]
+        proposer.lend(term for term in ahead if form_of(term) not in proposer.pool)
+        for place, state in enumerate(unknown):
+            form, grammar = forms[state], self.grammar
             share = self.budget.spent + (fitting - self.budget.spent) / (len(unknown) - place)
-            saturating = proposer.saturating(forms[state]) if searching else []
-            queues[state] = proposer.refitted(forms[state], [*saturating, *self._searched[state]], share)
+            families = (grammar.saturating_terms(form.points), grammar.bent_terms(form.points), ahead)
+            rough = [equation for family in families if searching for equation in proposer.taking(form, family)]
+            queues[state] = proposer.refitted(form, [*rough, *self._searched[state]], share)
             self._searched[state] = [proposal.equation for proposal in queues[state][:_AT_A_TIME]]
         for state in unknown:
-            queues[state] += proposer.subsets(forms[state], adapt=not self.candidates)
+            queues[state] += proposer.subsets(forms[state], proposer.pool.values(), adapt=not self.candidates)
+            if self.layout.discrete:
+                queues[state] = [proposer.carrying_over(proposal, state) for proposal in queues[state]]
             queues[state].sort(key=lambda proposal: proposal.length)
             queues[state].append(Proposal(math.inf, self._at_rest(state)))
         return queues
@@ -205,9 +220,9 @@ class Discovery:
     def _longest_run(self) -> int:
         return int(np.diff(self.recording.edges).max())
 
-    def _move_to(self, reference: Fit, systems: Sequence[Sequence[Equation]]) -> None:
+    def _move_to(self, reference: Fit, systems: Sequence[Sequence[Equation]], lenient: bool = False) -> None:
         """Go on with the reference's segments and the noise that it shows, and refit these systems."""
-        deviations, worth = reference.noise()
+        deviations, worth = reference.noise(_LOST if lenient and self.layout.inputs else _STRUCTURE)
         trial = replace(reference.trial, deviations=deviations, worth=worth, guide=self.curve.values)
         fit = trial.fit(reference.equations, _MORE_STEPS, reference.starts) or reference
         self.candidates, self._tried = [self._candidate(fit)], {_form(fit.equations)}
@@ -221,11 +236,11 @@ class Discovery:
         carried = [candidate.fit for candidate in self.candidates[:_CARRIED]]
         closest = min(carried, key=lambda fit: fit.deviance)
         if self.budget.spent < 1:
-            self._move_to(self._lengthened(closest, lenient, is_last), [fit.equations for fit in carried])
+            self._move_to(self._lengthened(closest, lenient, is_last), [fit.equations for fit in carried], lenient)
 
     def _candidate(self, fit: Fit) -> Candidate:
         found = {state: fit.equations[state] for state in self.unknown}
-        return Candidate(fit.length + self.grammar.length(found), fit)
+        return Candidate(fit.length + fit.structure_length(_LOST) + self.grammar.length(found), fit)
 
     def _try(self, equations: Sequence[Equation], afresh: bool = False) -> None:
         """From the best system's starts or, `afresh`, from the curve."""
@@ -262,6 +277,15 @@ class Discovery:
             if len(self._tried) == tried:
                 return
 
+    def _lift_limits(self) -> None:
+        """Readings also pile up where a state comes to rest by itself."""
+        for state in self.unknown:
+            for limit in self.best.equations[state].limits:
+                system = list(self.best.equations)
+                others = [other for other in system[state].limits if other != limit]
+                system[state] = self.grammar.within(system[state], others)
+                self._try(system)
+
     def _nearby(self, state: int) -> Iterator[Equation]:
         yield from islice(self._untried(state, iter(self.proposer.near(self.best, state))), _AT_A_TIME)
         yield from self.proposer.edits(self.best.equations[state])
@@ -279,7 +303,10 @@ class Discovery:
         """The best so far, with these in the place of what it has found."""
         system = dict(enumerate(self.best.equations)) if self.candidates else dict(self.known)
         for state, equation in found.items():
-            system[state] = known.plus(equation) if (known := self._known(state)) else equation
+            if known := self._known(state):
+                system[state] = known.plus(equation)
+            else:
+                system[state] = self.grammar.within(equation, self.recording.limits[state])
         return [system[state] for state in self.states]
 
     def _redraw(self) -> None:

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from .._program import Program
 from ..curves.natural import natural
-from ..curves.terms import ONE, Term, columns_of, count_free
+from ..curves.terms import ONE, Factor, Term, columns_of, count_free
 from ..formula import Formula
 from ..inference import snapping
 from ..inference.dataset import Dataset
-from ..nodes import Apply, Constant, Node
+from ..nodes import Apply, Constant, Node, Variable
 from ..operators import OPERATORS
 from ..search import hybrid
 from ..search.audit import Audit
@@ -30,7 +31,8 @@ _SEARCHED, _RUNNERS_UP = 14, 4  # formulas of a search that are refitted
 _LENDING = 8  # the best of those, whose terms join the pool
 _MOST_TERMS, _MOST_TRIED_TERMS = 160, 64  # in the pool; and in a simulation
 _LARGEST_TERM = 30.0  # the length of one that is still lent
-_NEAR_ONE = 0.06
+_TERMS_AHEAD = 3
+_NEAR_ONE, _VERY_NEAR_ONE = 0.06, 0.002
 _REFIT_WORK, _SUBSETS_WORK, _POINT_WORK = 15_000, 60_000, 0.05
 
 
@@ -98,10 +100,17 @@ class Proposer:
         self.lend(term.factors for _, equation in reversed(found[:_LENDING]) for term in equation.terms)
         return found
 
-    def saturating(self, form: WeakForm) -> list[Equation]:
-        """The best subsets that take a saturating term. Its constant is yet to be fitted."""
-        terms = [(one, self.grammar.formula([Term(ONE, one)])) for one in self.grammar.saturating_terms(form.points)]
-        found = self.subsets(form, more=terms) if terms else []
+    def ahead(self, form: WeakForm) -> list[Factors]:
+        """In discrete time, functions of a state later in the step, by its best equations of a few plain terms."""
+        plain = [term for term in self.pool.values() if not count_free(term[0])]
+        by_size = {len(one.terms): one for _, one in reversed(self.subsets(form, plain))}
+        short = (one for size, one in by_size.items() if size <= _TERMS_AHEAD)
+        return [factors for one in short for factors in self.grammar.terms_ahead(form.state, one, form.points)]
+
+    def taking(self, form: WeakForm, more: Iterable[Factors]) -> list[Equation]:
+        """The best subsets that take one of these terms, whose own constants are yet to be fitted."""
+        terms = [(one, self.grammar.formula([Term(ONE, one)])) for one in more]
+        found = self.subsets(form, [*self.pool.values(), *terms]) if terms else []
         by_size = {len(one.terms): one for _, one in reversed(found)}
         return [
             one
@@ -109,11 +118,9 @@ class Proposer:
             if count_free(one.terms) > len(one.terms)
         ]
 
-    def subsets(
-        self, form: WeakForm, adapt: bool = False, more: Sequence[tuple[Factors, Formula]] = ()
-    ) -> list[Proposal]:
-        """Of the pool's terms and these, in weak form. With `adapt`, the form first takes the drift that they show."""
-        terms = [term for term in (*self.pool.values(), *more) if self.allows(form.state, term[0])]
+    def subsets(self, form: WeakForm, terms: Iterable[tuple[Factors, Formula]], adapt: bool = False) -> list[Proposal]:
+        """Of these terms, in weak form. With `adapt`, the form first takes the drift that they show."""
+        terms = [term for term in terms if self.allows(form.state, term[0])]
         values = np.array([Program(formula.nodes)(form.points) for _, formula in terms])
         lengths = np.array([self.grammar.term_length(factors, form.state) for factors, _ in terms])
         for _ in range(2 * adapt):
@@ -122,7 +129,7 @@ class Proposer:
         self.budget.work += _SUBSETS_WORK * (1 + 2 * adapt) + _POINT_WORK * values.size
         found = []
         for length, chosen, coefficients in best_subsets(form.linear(values), lengths, _SUBSETS):
-            if equation := self._equation([terms[i][0] for i in chosen], coefficients):
+            if equation := self._equation([terms[i][0] for i in chosen], coefficients, {}):
                 own = self.grammar.equation_length(equation, form.state) - lengths[list(chosen)].sum()
                 found.append(Proposal(length + own, equation))
         return found
@@ -146,7 +153,7 @@ class Proposer:
                 terms.append(Term(Constant(rate / size), factors))
         equations = [*fit.equations]
         parts, wider = fit.equations[state].parts, self._with_coefficients(terms)
-        equations[state] = parts[0].plus(wider) if parts else wider
+        equations[state] = parts[0].plus(wider) if parts else replace(wider, limits=fit.equations[state].limits)
         system = System(layout, equations)
         places = system.places[state][-len(terms) :]
         model = Simulation(trial, system, fit.starts)
@@ -168,8 +175,19 @@ class Proposer:
         count = float(trial.counts.sum())
         linear = Linear(problem[:, :-1], problem[:, -1], count, max(count - residuals @ residuals, 1e-6))
         subsets = best_subsets(linear, np.array(lengths), _NEAR_SUBSETS)
-        found = (self._equation([terms[i].factors for i in one.chosen], one.coefficients) for one in subsets)
+        # A map that adds a change to its state goes on doing so.
+        fixed = {term.factors: term.scale for term in own if layout.discrete and not term.scale.free}
+        found = (self._equation([terms[i].factors for i in one.chosen], one.coefficients, fixed) for one in subsets)
         return [equation for equation in found if equation]
+
+    def carrying_over(self, proposal: Proposal, state: int) -> Proposal:
+        """A map that keeps very nearly all of its state adds a change to it. An edit may free that 1 again."""
+        own = (Factor(Variable(state)),)
+        terms = [
+            Term(ONE, own) if term.factors == own and abs(term.scale.value - 1) < _VERY_NEAR_ONE else term
+            for term in proposal.equation.terms
+        ]
+        return proposal._replace(equation=self.grammar.equation(terms) or proposal.equation)
 
     def edits(self, equation: Equation) -> Iterator[Equation]:
         """With a coefficient of about 1 fixed at it, or without a term."""
@@ -183,9 +201,13 @@ class Proposer:
         for place in range(len(terms)):
             yield from filter(None, [self.grammar.equation(terms[:place] + terms[place + 1 :])])
 
-    def _equation(self, terms: Sequence[Factors], coefficients: np.ndarray) -> Equation | None:
+    def _equation(
+        self, terms: Sequence[Factors], coefficients: np.ndarray, fixed: Mapping[Factors, Constant]
+    ) -> Equation | None:
         pairs = zip(coefficients.tolist(), terms, strict=True)
-        return self.grammar.equation(Term(Constant(value, True), factors) for value, factors in pairs)
+        return self.grammar.equation(
+            Term(fixed.get(factors, Constant(value, True)), factors) for value, factors in pairs
+        )
 
     def _with_coefficients(self, terms: Sequence[Term]) -> Equation:
         """The sum of these terms, whose coefficients are its only free constants, in their order."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -21,6 +21,16 @@ _JITTER_ORDER = 3
 _LARGEST = 1e100
 #: In discrete time, a step this much longer than the usual one is a gap; one this much shorter is refused.
 _UNEVEN = 1.5
+#: Readings pile up at an end of their range if so many are there, and so many times those at any of the next values.
+_FEWEST_PILED, _PILED, _NEXT_VALUES = 4, 2, 3
+
+
+class Limit(NamedTuple):
+    """A value that a state cannot pass, such as the brim of a tank."""
+
+    #: "min" for one from above, and "max" for one from below.
+    operator: str
+    value: float
 
 
 class Drive(NamedTuple):
@@ -97,10 +107,29 @@ class Recording:
         return sizes_of(self.measured)
 
     @cached_property
+    def limits(self) -> list[tuple[Limit, ...]]:
+        """For each state in discrete time, the ends of its range at which its readings pile up."""
+        return [tuple(_limits(column)) if self.layout.discrete else () for column in self.measured.T]
+
+    def free_steps(self, state: int) -> np.ndarray:
+        """The rows from which a state moves on to a reading that no limit has cut short."""
+        rows = self.spanning(1)
+        free = rows[~np.isin(self.measured[rows + 1, state], [limit.value for limit in self.limits[state]])]
+        return free if len(free) >= FEWEST_READINGS else rows
+
+    @cached_property
     def jitter(self) -> np.ndarray:
         """A bound from above on each measured state's noise, from the differences of its readings."""
         changes = [np.diff(column[np.isfinite(column)], _JITTER_ORDER) for column in self.measured.T]
         return np.sqrt([np.mean(one**2) / math.comb(2 * _JITTER_ORDER, _JITTER_ORDER) for one in changes])
+
+
+def _limits(readings: np.ndarray) -> Iterator[Limit]:
+    values, counts = np.unique(readings, return_counts=True)
+    for operator, inwards in (("max", 1), ("min", -1)) if len(values) > _NEXT_VALUES else ():
+        piled, *following = counts[::inwards][: 1 + _NEXT_VALUES]
+        if piled >= max(_FEWEST_PILED, _PILED * max(following)):
+            yield Limit(operator, float(values[::inwards][0]))
 
 
 def sizes_of(table: np.ndarray) -> np.ndarray:

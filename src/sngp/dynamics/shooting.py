@@ -6,7 +6,6 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import cast
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from ..inference import _losses
 from ..inference.correlation import longest_run
 from ..inference.dataset import Rows
 from ..inference.evidence import constant_lengths
-from ..inference.model import ParametricModel, units_of
+from ..inference.model import units_of
 from ..inference.optimiser import minimise
 from ..search.budget import Budget
 from .recording import Recording, sizes_of
@@ -35,9 +34,8 @@ _SHORT_STEP, _SHORT_OF_MOTION = 1 / 64, 1 / 100
 _LONGEST_SHORT = 1.5  # intervals: no step is longer than one
 _STEPS_FOR_A_ROW, _SPARE_STEPS = 12, 400  # a system that needs more is stiff, and loses
 _DAMPING, _NEGLIGIBLE = 1e-6, 0.02  # the second is a gain in chi-square
-#: What a state's readings are worth at the least, however their residuals run together. An error above this share of
-#: its spread is structure that is left to explain, and they are then worth more.
-_FEWEST_ROWS, _STRUCTURE, _STRUCTURE_ROWS = 20, 0.1, 150
+#: What a state's readings are worth at the least, however their residuals run together; and while structure is left.
+_FEWEST_ROWS, _STRUCTURE_ROWS = 20, 150
 _MISFIT = 10.0  # times the most that the noise can be: of such an error, each segment is one reading
 # Work, as the search counts it: of a simulation's Python, a kernel's call, a node on a lane, and a Jacobian's cell.
 _RUN_WORK, _CALL_WORK, _LANE_WORK, _CELL_WORK = 4000, 0.03, 0.002, 0.15
@@ -153,22 +151,13 @@ class Trial:
             return None
         tolerance, deadline = _NEGLIGIBLE / self.counts.sum(), self.budget.deadline
         optima = minimise(
-            cast(ParametricModel, model),
-            lambda: [self.table],
-            _losses.Loss(),
-            parameters,
-            steps,
-            tolerance,
-            deadline,
-            first_damping=_DAMPING,
+            model, lambda: [self.table], _losses.Loss(), parameters, steps, tolerance, deadline, first_damping=_DAMPING
         )
         return model.at(optima.constants[0], bool(optima.converged[0]))
 
 
 class Simulation:
     """The segments' runs as a model for the optimiser. Its parameters are the constants, and then the starts."""
-
-    scopes = ()
 
     def __init__(self, trial: Trial, system: System, starts: np.ndarray | None = None) -> None:
         self.trial, self.system = trial, system
@@ -258,7 +247,7 @@ class Fit:
 
     @property
     def formulas(self) -> tuple[Formula, ...]:
-        return tuple(equation.formula for equation in self.equations)
+        return tuple(equation.limited for equation in self.equations)
 
     @property
     def starts(self) -> np.ndarray:
@@ -325,8 +314,14 @@ class Fit:
         counted = self.trial.counted.sum()
         return np.asarray(self.variances * counted / max(counted - len(self.jacobian), 1))
 
-    def noise(self) -> tuple[np.ndarray, np.ndarray]:
-        """The deviations and the worth that the residuals show."""
+    def structure_length(self, structure: float) -> float:
+        """What errors above this share of a spread add, since against those the readings are worth more."""
+        trial = self.trial
+        more = np.maximum(np.minimum(trial.counted.sum(axis=0), _STRUCTURE_ROWS) - trial.counts, 0)
+        return float(2 * more @ np.log(np.maximum(self.errors / (structure * trial.recording.spreads), 1)))
+
+    def noise(self, structure: float) -> tuple[np.ndarray, np.ndarray]:
+        """The deviations and the worth that the residuals show. Above this share of a spread they are structure."""
         recording, deviations, worth = self.trial.recording, [], []
         for state, counted in enumerate(self.trial.counted.T):
             rows, readings = self.trial.rows[counted], recording.measured[:, state]
@@ -339,7 +334,7 @@ class Fit:
                 deviations.append(deviations_of(readings, predicted, recording.spreads[state]))
             residuals = (readings - predicted)[rows] / deviations[-1][rows]
             run = longest_run(residuals, predicted[rows], Rows(rows, rows, rows, rows, rows), ())
-            fewest = _STRUCTURE_ROWS if self.errors[state] > _STRUCTURE * recording.spreads[state] else _FEWEST_ROWS
+            fewest = _STRUCTURE_ROWS if self.errors[state] > structure * recording.spreads[state] else _FEWEST_ROWS
             count = len(rows) / run.length
             if is_misfit:
                 count = min(count, len(self.starts))

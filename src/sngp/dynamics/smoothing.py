@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from functools import cache
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +22,7 @@ from .recording import Recording, filled
 
 _PENALISED = 3  # the derivative
 _STRENGTHS = 10.0 ** np.arange(-3, 13, 1.0)
+_LONG = 10_000  # rows, from which the likeliest strength is found by walking to it, and not by trying all
 _ADAPTATIONS, _ADAPTATION_ROWS, _LEAST_ROUGHNESS = 3, 3.0, 1e-5
 _ADAPTATION_LENGTH = 10.0  # the deviance that a penalty which varies along the run must gain
 #: A state that loses more than this share of its spread is also tried with hardly any smoothing, and this noise.
@@ -61,11 +64,13 @@ def deviations_of(readings: np.ndarray, predicted: np.ndarray, spread: float) ->
 def differences(recording: Recording, order: int) -> sparse.csr_array:
     """Divided differences, a row for each of `recording.spanning(order)`, with time in usual intervals."""
     first = recording.spanning(order)
-    rows = first[:, None] + np.arange(order + 1)
-    t = (recording.t[rows] - recording.t[first, None]) / recording.interval
-    entries = math.factorial(order) / (t[:, :, None] - t[:, None] + np.eye(order + 1)).prod(axis=2)
+    rows = first + np.arange(order + 1)[:, None]
+    t = (recording.t[rows] - recording.t[first]) / recording.interval
+    entries = math.factorial(order) / np.array(
+        [(own - np.delete(t, k, axis=0)).prod(axis=0) for k, own in enumerate(t)]
+    )
     starts = np.arange(len(first) + 1) * (order + 1)
-    return sparse.csr_array((entries.ravel(), rows.ravel(), starts), (len(first), len(recording.t)))
+    return sparse.csr_array((entries.T.ravel(), rows.T.ravel(), starts), (len(first), len(recording.t)))
 
 
 def roughness(recording: Recording, rates: np.ndarray) -> np.ndarray:
@@ -96,6 +101,8 @@ class Smoother:
         self.readings = filled(recording.t, readings[:, None], runs, [""], 1)[:, 0]
         growth, stiffness = np.ones(len(readings)), np.ones(self._differences.shape[0])
         self._strengths = _STRENGTHS[:1] if lightly else _STRENGTHS
+        #: Of the strength that was last the likeliest.
+        self._place = len(self._strengths) // 2
         best = self._likeliest(self.readings, growth, stiffness)
         if lightly:
             growth = np.hypot(self.readings / spread, _LIGHT_FLOOR)
@@ -132,26 +139,36 @@ class Smoother:
     @np.errstate(all="ignore")
     def _likeliest(self, y: np.ndarray, growth: np.ndarray, stiffness: np.ndarray) -> _Smoothed:
         weights, matrix, count = np.where(self.known, growth**-2.0, _MISSING), self._differences, len(stiffness)
-        best = _Smoothed(math.inf, y, np.sqrt(weights)[None], weights, 0.0)
+        rough = _Smoothed(math.inf, y, np.sqrt(weights)[None], weights, 0.0)
         if not count:
-            return best
+            return rough
         stiffness = stiffness / np.exp(np.log(stiffness).mean())
         penalty = matrix.T @ (matrix * stiffness[:, None])
         bands = np.array([np.pad(penalty.diagonal(k), (k, 0)) for k in range(_PENALISED, -1, -1)])
         freedom, centre = max(count - np.sum(~self.known), 1), y.mean()
-        for strength in self._strengths:
+
+        @cache
+        def smoothed(place: int) -> _Smoothed:
+            strength = self._strengths[place]
             system = strength * bands
             system[-1] += weights
             try:
                 factor = cholesky_banded(system, check_finite=False)
             except LinAlgError:
-                break
+                return rough
             values = centre + cho_solve_banded((factor, False), weights * (y - centre), check_finite=False)
             total = weights @ (y - values) ** 2 + strength * stiffness @ (matrix @ values) ** 2
             length = freedom * np.log(total) + 2 * np.log(factor[-1]).sum() - count * math.log(strength)
-            if length < best.length:
-                best = _Smoothed(length, values, factor, weights, total / freedom)
-        return best
+            return _Smoothed(length, values, factor, weights, total / freedom) if length < math.inf else rough
+
+        places = range(len(self._strengths))
+        reach = 1 if count > _LONG else len(places)
+        while True:
+            near = places[max(self._place - reach, 0) : self._place + reach + 1]
+            sound = takewhile(lambda place: smoothed(place) is not rough, near)  # past a failure, all is rounding
+            before, self._place = self._place, min(sound, key=lambda place: smoothed(place).length, default=near[0])
+            if self._place == before:
+                return smoothed(before)
 
 
 class Smoothed:

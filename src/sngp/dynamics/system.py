@@ -67,7 +67,7 @@ class System:
         nodes: list[Node] = []
         outputs, width = [], len(self.layout.names)
         places = iter([place for own in self.places for place in own])
-        for formula in self.layout.completed([equation.formula for equation in self.equations]):
+        for formula in self.layout.completed([equation.limited for equation in self.equations]):
             for node in appended(formula.nodes, len(nodes)):
                 nodes.append(Variable(width + next(places)) if isinstance(node, Constant) and node.free else node)
             outputs.append(len(nodes) - 1)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations_with_replacement
 
 import numpy as np
 
+from .._program import Program
 from ..curves.terms import (
     MINUS_ONE,
     ONE,
@@ -23,6 +24,7 @@ from ..curves.terms import (
     polynomial,
     product,
     read,
+    scaled,
     total,
     written,
 )
@@ -32,6 +34,7 @@ from ..nodes import Apply, Constant, Node, Variable
 from ..operators import OPERATORS
 from ..search.rules import Rules
 from .layout import Layout
+from .recording import Limit
 
 _MOST_MONOMIALS, _HIGHEST_DEGREE = 60, 3
 _SATURATING_COLUMNS, _HALF_WAYS = 4, np.array([0.04, 0.1, 0.25, 0.6])  # the second are shares of the largest value
@@ -43,6 +46,13 @@ _SHARED = 0.4
 _MONOMIAL, _FURTHER_DEGREE = (4.0, 3.5, 4.5, 7.0), 3.0
 _SATURATION = 5.0  # for the divisor of a monomial that saturates
 _UNUSUAL = 2.5  # for any other term, on top of its length under the prior over forms
+_LIMIT = 6.0  # its value is read off
+#: For the terms of machines, in second order and in discrete time: dry friction, and a function of a state as it is
+#: later in the step, whose argument is known from that state's own equation.
+_MECHANICAL = 8.0
+_HALF_STEP = 0.5
+_STEEPNESS = (1.0, 4.0)  # of smooth dry friction, over a state's usual change in a step
+_KNEES = (0.1, 0.3, 0.5, 0.7, 0.9)  # quantiles of an input, at which its effect may bend
 _FOREIGN = 2.0  # for a product without the state whose rate it is
 
 
@@ -63,6 +73,16 @@ class Equation:
     labels: tuple[str | None, ...] = ()
     #: Of one that is partly known: the user's part and the one that was found, whose sum it is.
     parts: tuple[Equation, Equation] | None = None
+    #: In discrete time, those within which it keeps the next value.
+    limits: tuple[Limit, ...] = ()
+
+    @cached_property
+    def limited(self) -> Formula:
+        """The formula within its limits."""
+        nodes = list(self.formula.nodes)
+        for operator, value in self.limits:
+            nodes += [Constant(value), Apply(OPERATORS[operator], (len(nodes) - 1, len(nodes)))]
+        return Formula(nodes, self.formula.names) if self.limits else self.formula
 
     @property
     def found(self) -> Equation:
@@ -76,11 +96,11 @@ class Equation:
     @cached_property
     def form(self) -> Hashable:
         """What equations that differ only in their constants have in common."""
-        return frozenset(map(form_of, self.terms))
+        return frozenset(map(form_of, self.terms)), self.limits
 
     def with_constants(self, values: Sequence[float] | np.ndarray) -> Equation:
         if not self.parts:
-            return Equation(self.formula.with_constants(values), self.labels)
+            return replace(self, formula=self.formula.with_constants(values))
         known, found = self.parts
         return known.with_constants(values[: len(known.labels)]).plus(found.with_constants(values[len(known.labels) :]))
 
@@ -135,7 +155,12 @@ class Grammar:
 
     def __init__(self, layout: Layout, rules: Rules) -> None:
         self.names, self.rules = layout.names, rules
+        self._inputs = range(layout.size, len(layout.names) - layout.uses_time)
         self._is_first_order = layout.order == 1 and not layout.discrete
+        moving = () if self._is_first_order else map(layout.subject, range(len(layout.states)))
+        frictions = ((Factor(Call("sign", (alone(Factor(Variable(column))),))),) for column in moving)
+        #: The lengths of such terms, by their forms.
+        self._mechanical = dict.fromkeys(map(form_of, frictions), _MECHANICAL)
         self.operators = {operator.name: operator for operator in rules.operators}
         self.costs = {operator.name: operator.cost for operator in rules.operators}
         self._lengths: dict[Hashable, float] = {}
@@ -152,6 +177,11 @@ class Grammar:
             return None
         return None if self.rules.structure.objection(formula.nodes) else Equation(formula)
 
+    def within(self, equation: Equation, limits: Iterable[Limit]) -> Equation:
+        """With those of the limits that the rules allow."""
+        limited = replace(equation, limits=tuple(limit for limit in limits if limit.operator in self.operators))
+        return replace(equation, limits=()) if limited.limited.size > self.rules.max_size else limited
+
     def term_length(self, factors: Factors, state: int | None = None) -> float:
         """What a term with a free coefficient adds to the length of the form of a state's equation."""
         if (degree := _degree(factors)) is not None:
@@ -159,6 +189,8 @@ class Grammar:
             length += 2 * math.log(math.comb(len(self.names) + degree - 1, degree))
             is_foreign = degree > 1 and state is not None and all(base != Variable(state) for base, _ in factors)
             return length + _FOREIGN * is_foreign * self._is_first_order
+        if mechanical := self._mechanical.get(form_of(factors)):
+            return mechanical + 2 * math.log(len(self.names))
         top = tuple(factor for factor in factors if not _saturates(factor))
         if len(top) == len(factors) - 1 and _degree(top) is not None:
             return self.term_length(top) + _SATURATION + 2 * math.log(len(self.names))
@@ -170,7 +202,7 @@ class Grammar:
 
     def equation_length(self, equation: Equation, state: int) -> float:
         change = sum(self.term_length(factors, state) - self._written_length(factors) for _, factors in equation.terms)
-        return form_length(equation.found.formula, self.costs) + change
+        return form_length(equation.found.formula, self.costs) + change + _LIMIT * len(equation.limits)
 
     def length(self, equations: Mapping[int, Equation]) -> float:
         """Of the forms of these states' equations."""
@@ -219,6 +251,32 @@ class Grammar:
                 for half in (np.abs(values).max() * _HALF_WAYS).tolist():
                     divisor = Factor(Sum((Term(Constant(half**power, True)), saturating)), MINUS_ONE)
                     yield from ((*top.factors, divisor) for top in dict.fromkeys(tops))
+
+    def bent_terms(self, points: np.ndarray) -> Iterator[Factors]:
+        """An input that saturates, or that has no effect up to a threshold."""
+        for column in self._inputs:
+            values = points[:, column]
+            for knee in np.unique(np.quantile(values, _KNEES)).tolist():
+                arguments = alone(Factor(Variable(column))), Sum((Term(Constant(knee, True)),))
+                if values.min() < knee < values.max():
+                    yield from ((Factor(Call(name, arguments)),) for name in ("min", "max") if name in self.operators)
+
+    def terms_ahead(self, state: int, equation: Equation, points: np.ndarray) -> Iterator[Factors]:
+        """A sampled system feels its forces throughout a step. So from a short equation for a state's next value come
+        waves of the state half-way there, and dry friction at the end."""
+        own = (Factor(Variable(state)),)
+        others = [term for term in equation.terms if term.factors != own and _degree(term.factors) == 1]
+        change = float(np.median(np.abs(Program(equation.formula.nodes)(points) - points[:, state])))
+        if not (others and any(term.factors == own for term in equation.terms) and 0 < change < math.inf):
+            return
+        half_way = (Term(ONE, own), *scaled(Sum(tuple(others)), Constant(_HALF_STEP)).terms)
+        calls = [Call(name, (Sum(half_way),)) for name in ("sin", "cos")]
+        calls += [Call("tanh", (scaled(Sum(equation.terms), Constant(one / change)),)) for one in _STEEPNESS]
+        for call in calls:
+            if written_out := self.equation([Term(Constant(1.0, True), (Factor(call),))]):
+                further = 0 if call.name == "tanh" else len(call.arguments[0].terms) - 2
+                self._mechanical[form_of(written_out.terms[0].factors)] = _MECHANICAL + further * _MONOMIAL[0]
+                yield written_out.terms[0].factors
 
 
 def loosened(terms: Iterable[Term]) -> list[Term]:

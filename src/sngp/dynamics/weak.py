@@ -37,17 +37,11 @@ _STEPS, _TOLERANCE, _DAMPING = 5, 1e-3, 1e-5
 def points_along(recording: Recording, curve: Curve) -> np.ndarray:
     """The layout's columns where the integrals are sampled, by Hermite's cubics between the rows."""
     rows, drive = recording.spanning(1), recording.drive
-    if recording.layout.discrete:
-        return np.hstack([curve.values, drive.inputs])[_few(rows)]
     s, h = _GAUSS[:, None, None], drive.intervals[rows, None]
     states = curve.values[rows] + s**2 * (3 - 2 * s) * (curve.values[rows + 1] - curve.values[rows])
     states += h * s * (1 - s) * ((1 - s) * curve.rates[rows] - s * curve.rates[rows + 1])
     table = np.concatenate([states, drive.inputs[rows] + s * drive.changes[rows]], axis=2)
     return np.asfortranarray(table.reshape(-1, table.shape[2]))
-
-
-def _few(rows: np.ndarray) -> np.ndarray:
-    return rows[:: 1 + len(rows) // _MOST_STEPS]
 
 
 class WeakForm:
@@ -57,13 +51,15 @@ class WeakForm:
         self, recording: Recording, state: int, readings: np.ndarray, deviations: np.ndarray, curve: Curve
     ) -> None:
         """`readings` are the state's, with its gaps filled."""
-        self.state = state
-        self.points, self._sizes = points_along(recording, curve), np.zeros(1)
+        self.state, self._sizes = state, np.zeros(1)
         if recording.layout.discrete:
-            rows = _few(recording.spanning(1)) + 1
+            rows = recording.free_steps(state)
+            rows = rows[:: 1 + len(rows) // _MOST_STEPS] + 1
+            self.points = np.hstack([curve.values, recording.drive.inputs])[rows - 1]
             self._integrals = sparse.eye_array(len(rows))
             self._turn, self._target = sparse.diags_array(1 / deviations[rows]), readings[rows] / deviations[rows]
         else:
+            self.points = points_along(recording, curve)
             changes, self._integrals = _tests(recording)
             noise = changes * np.where(np.isfinite(recording.measured[:, state]), 1, _MISSING) * deviations
             rough = roughness(recording, curve.rates[:, recording.layout.subject(state)])[recording.spanning(1)]
