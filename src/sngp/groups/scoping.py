@@ -190,7 +190,7 @@ class Scoper:
         if self.widens and len(nodes) > 1:
             inputs = [position for position, node in enumerate(nodes) if isinstance(node, Variable)]
             scaled = {len(nodes) - 1, *graph.summands(nodes), *inputs * (len(inputs) <= _SCALED_COLUMNS)}
-            yield from ((position, "mul") for position in sorted(scaled) if not isinstance(nodes[position], Constant))
+            yield from ((position, "mul") for position in sorted(scaled) if not _has_coefficient(nodes, position))
             yield len(nodes) - 1, "add"
 
     @np.errstate(all="ignore")
@@ -244,6 +244,13 @@ class Scoper:
             if len(tried) == _TRIES + len(self.columns) - 1:
                 break
         return chosen
+
+
+def _has_coefficient(nodes: Sequence[Node], position: int) -> bool:
+    """Whether the node is a number or a product with one. That number can vary, so it needs no further factor."""
+    node = nodes[position]
+    factors = node.operands if isinstance(node, Apply) and node.operator.name == "mul" else (position,)
+    return any(isinstance(nodes[factor], Constant) for factor in factors)
 
 
 def _gains(
