@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import time
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, islice
@@ -27,6 +28,7 @@ from .weak import WeakForm
 #: For each round, the shares of the budget at which its search ends, its weak fits, and its simulations.
 _ROUNDS = ((0.42, 0.52, 0.68), (0.76, 0.83, 0.92))
 _OPENING = 0.3  # the same for the round before those, which does not search
+_OPENINGS_FOR_A_ROUND = 4  # the least time for the proposals of a round, over that for those of the opening
 _SHORTEST_SEGMENT, _LONGER = 8, 4  # rows; and the factor from one length to the next
 #: Longer segments are refused if an error in a start grows by more than this, as in chaos: the first while systems are
 #: still compared, each from rough constants; the second at the end.
@@ -81,6 +83,8 @@ class Discovery:
         self.bounds = known.bounds
         self.unknown = [state for state in self.states if state not in self.known or state in known.parts]
         self._queues: dict[int, list[Proposal]] = {}
+        #: Of a round that searches. On a long record its slopes and weak forms are slow, and cannot be cut short.
+        self._least_seconds = 0.0
 
     @property
     def best(self) -> Fit:
@@ -88,7 +92,9 @@ class Discovery:
 
     def open(self, share: float) -> None:
         """The first round, which has only the usual terms."""
+        started = time.perf_counter()
         self._queues = self._proposals(0, 0.0, 0.0)
+        self._least_seconds = _OPENINGS_FOR_A_ROUND * (time.perf_counter() - started)
         self._start()
         self._descend(share)
 
@@ -106,6 +112,9 @@ class Discovery:
                     self._descend(_ROUNDS[-1][-1], _AT_A_TIME)
                     break
                 if self.budget.spent > fitting:
+                    continue
+                if time.perf_counter() + self._least_seconds > self.budget.deadline:
+                    self._descend(simulating)
                     continue
                 self._redraw()
                 self._queues = self._proposals(number, searching, fitting)
