@@ -39,6 +39,7 @@ def files() -> Iterator[tuple[str, str, dict[str, Any]]]:
     empty = (line if i % 1000 != 999 else "," * (COLUMNS - 1) for i, line in enumerate(lines))
     yield "An empty row in every 1,000", "\n".join(empty), {}
     yield "The same numbers in 1,000 columns", "\n".join(written(numbers.reshape(-1, 1000))), {}
+    yield "Windows line ends", "\r\n".join(lines) + "\r", {}
     yield "17 digits", "\n".join(written(numbers, 17)), {}
 
 
@@ -52,7 +53,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "table.csv")
         for title, text, options in files():
-            path.write_text(text + "\n")
+            path.write_text(text + "\n", newline="")
             readers = partial(read_table, path), partial(pd.read_csv, path, **options)
             ours, theirs = np.min([list(map(seconds, readers)) for _ in range(REPEATS)], axis=0)
             print(f"| {title} | {ours:.2f} s | {theirs:.2f} s | {ours / theirs:.2f} |", flush=True)

@@ -4,6 +4,7 @@ place of its label among the levels."""
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, Self
@@ -90,10 +91,10 @@ def number_in(label: Any) -> float:
         return math.nan
 
 
-def repeats(labels: Sequence[Any]) -> bool:
-    """Whether text is a category, and not a name for each row or one for all."""
-    present = [label for label in labels if frames.is_present(label)]
-    return 1 < len(set(present)) <= min(len(present) / ROWS_FOR_A_LEVEL, MAX_LEVELS)
+def repeats(labels: Iterable[Any]) -> bool:
+    """Whether text is a category, and not a name for each row or one for all. It may come as a `Counter`."""
+    counts = [count for label, count in Counter(labels).items() if frames.is_present(label)]
+    return 1 < len(counts) <= min(sum(counts) / ROWS_FOR_A_LEVEL, MAX_LEVELS)
 
 
 def places(names: Sequence[str]) -> dict[int, CategoryName]:

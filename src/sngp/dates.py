@@ -30,12 +30,49 @@ _OTHER_DATE = re.compile(
     rf"|{MONTH}[- ]\d\d?\D+\d\d|{MONTH}-\d\d$",
     re.IGNORECASE,
 )
+_PLACE = re.compile(r" ?[ \[]([A-Z][a-z]+(?:/[A-Z][\w+-]+)+)\]?$")  # such as Europe/Berlin
 _DATE_NAME = re.compile(r"(?<![a-z])(?<![ _-]to[ _-])(?:date|datum|fecha|datetime|(timestamp))(?![a-z])", re.I)
 #: Counts that a column of such a name may hold: their range, their origin, and the seconds in one.
 _COUNTS = (
     (10_000, 80_000, "1899-12-30", _DAY),  # a spreadsheet's serial dates, from 1927 to 2119
     (1e8, 5e9, "1970-01-01", 1),  # Unix time, from 1973 to 2128
 )
+#: Hours ahead of UTC. CST, IST, AST and others that are common in several parts of the world are not among them.
+_ZONES = {
+    "HST": -10,
+    "AKST": -9,
+    "AKDT": -8,
+    "PST": -8,
+    "PDT": -7,
+    "MST": -7,
+    "MDT": -6,
+    "CDT": -5,
+    "EST": -5,
+    "EDT": -4,
+    "UT": 0,
+    "WET": 0,
+    "WEST": 1,
+    "BST": 1,
+    "CET": 1,
+    "MEZ": 1,
+    "CEST": 2,
+    "MESZ": 2,
+    "EET": 2,
+    "EEST": 3,
+    "MSK": 3,
+    "SAST": 2,
+    "HKT": 8,
+    "SGT": 8,
+    "AWST": 8,
+    "JST": 9,
+    "KST": 9,
+    "ACST": 9.5,
+    "ACDT": 10.5,
+    "AEST": 10,
+    "AEDT": 11,
+    "NZST": 12,
+    "NZDT": 13,
+}
 _FIRST_PACKED, _LAST_PACKED = 1800_01_01, 2199_12_31
 
 
@@ -230,6 +267,9 @@ class DateReader:
             return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
         except (ValueError, ArithmeticError):  # dateutil does decimal arithmetic on a number of any length
             return None
+        except (KeyError, OSError):  # zoneinfo looks for a file of that name
+            cause = f"in column {self._name!r}, the time zone of {cell!r} is unknown or has several meanings"
+            raise ValueError(f"{cause}; write its offset instead, as in +05:30") from None
 
     def _year_first(self, text: str) -> str:
         if found := _YEAR_LAST.fullmatch(text):
@@ -244,12 +284,23 @@ def _full_year(year: int) -> int:
 
 
 def _parsed(text: str) -> datetime:
+    """Raises KeyError for a zone that its name does not tell."""
+    if place := _PLACE.search(text):
+        from zoneinfo import ZoneInfo
+
+        moment = _parsed(text[: place.start()])
+        return moment if moment.tzinfo else moment.replace(tzinfo=ZoneInfo(place[1]))
     try:
         return datetime.fromisoformat(text)  # a hundred times as fast
     except ValueError:
         # dateutil would turn the sign of GMT+1 round, and take a name such as EST by this computer's own zone.
         text = re.sub(r"(?:GMT|UTC)(?=[-+]\d)", "", text)
-        return _parser().parse(text, default=datetime.min, tzinfos=lambda _, offset: offset)
+        return _parser().parse(text, default=datetime.min, tzinfos=_offset)
+
+
+def _offset(zone: str | None, seconds: int | None) -> int | None:
+    """A zone's seconds ahead of UTC, unless they are written out."""
+    return seconds if seconds is not None or zone is None else round(_ZONES[zone] * UNITS["hours"][0])
 
 
 @cache

@@ -2,6 +2,7 @@
 
 import datetime
 import pickle
+import zoneinfo
 
 import numpy as np
 import pandas as pd
@@ -142,6 +143,20 @@ def test_a_short_year_that_may_come_first_is_refused():
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize(("zone", "hour"), [("GMT+0100", 11), ("UTC-05:00", 17), ("UTC", 12), ("EST", 12)])
+@pytest.mark.parametrize(("zone", "hour"), [("GMT+0100", 11), ("UTC-05:00", 17), ("UTC", 12), ("EST", 17)])
 def test_named_zones(zone, hour):
     assert DateReader("t")([f"Jan 31 2024 12:00:00 {zone}"]).tolist() == [datetime.datetime(2024, 1, 31, hour)]
+
+
+@pytest.mark.parametrize("place", ["America/New_York", "Europe/London", "Europe/Berlin", "Australia/Adelaide"])
+@pytest.mark.parametrize("zone", [" %Z", " {}", "[{}]"])
+def test_hours_stay_hours_when_the_clocks_change(place, zone):
+    moments = pd.date_range("2024-03-01", "2024-04-15", freq="7h", tz="UTC")
+    cells = moments.tz_convert(zoneinfo.ZoneInfo(place)).strftime("%Y-%m-%d %H:%M:%S" + zone.format(place))
+    assert DateReader("t")(cells).tolist() == moments.tz_localize(None).to_pydatetime().tolist()
+
+
+@pytest.mark.parametrize("zone", ["IST", "CST", "XYZ", "Mars/Olympus", "America/Argentina"])
+def test_a_zone_that_its_name_does_not_tell_is_refused(zone):
+    with pytest.raises(ValueError, match=f"time zone.*{zone}.*write its offset"):
+        DateReader("t")([f"2024-01-31 12:00 {zone}"])

@@ -19,7 +19,7 @@ def file(tmp_path: Path) -> Callable[..., Path]:
 @pytest.fixture
 def small_blocks(monkeypatch: pytest.MonkeyPatch) -> None:
     """A file of a few hundred rows then has several blocks, which Arrow reads."""
-    monkeypatch.setattr("sngp.tables.sources._BLOCK_CELLS", 1)
-    monkeypatch.setattr("sngp.tables.sources._FEWEST_BLOCK_ROWS", 30)
+    monkeypatch.setattr("sngp.tables.layout._BLOCK_CELLS", 1)
+    monkeypatch.setattr("sngp.tables.layout._FEWEST_BLOCK_ROWS", 30)
     monkeypatch.setattr("sngp.tables.sources._BUFFER_BYTES", 4000)
     monkeypatch.setattr("sngp.tables.body.SHORT_TEXT", 40)

@@ -61,10 +61,16 @@ def test_only_lines_near_an_odd_one_are_read_cell_by_cell(file, monkeypatch, sma
     rows = [f"n{i},{i}.5,{missing if i % 3 else 1},{i}" + "\n" * (i % 7 == 0) for i in range(1000)]
     rows[700] = "n,oops,2,3"
     text = "\n".join(["who,a,b,y", *rows]).translate(str.maketrans(",.", style))
-    read, seen = Body._read, []
-    monkeypatch.setattr(Body, "_read", lambda self, row: seen.append(row.cells) or read(self, row))
+    read, seen = Body._kind, []
+    monkeypatch.setattr(Body, "_kind", lambda self, row: seen.append(row.cells) or read(self, row))
     assert len(read_columns(file(text), ["a", "b"]).X) == 1000
     assert ["n", "oops", "2", "3"] in seen and sum(map(bool, seen)) < SAMPLE_ROWS + 12
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_windows_line_ends_change_nothing(file, small_blocks, seed):
+    text = untidy(Random(seed))
+    assert outcome(file(text.replace("\n", "\r\n"))) == outcome(file(text))
 
 
 def test_a_repeated_header_of_numbers_is_no_row(file):
@@ -73,7 +79,7 @@ def test_a_repeated_header_of_numbers_is_no_row(file):
 
 
 def test_the_numbers_are_held_once(file, monkeypatch):
-    monkeypatch.setattr("sngp.tables.sources._BLOCK_CELLS", 50_000)
+    monkeypatch.setattr("sngp.tables.layout._BLOCK_CELLS", 50_000)
     path = file("a,b,c,d,e,f,g,h,i,y\n" + ("1,2,3,4,5,6,7,8,9,0\n" * 999 + ",2,3,4,5,6,7,8,9,0\n") * 300)
     tracemalloc.start()
     table = read_table(path)
@@ -87,8 +93,8 @@ def test_the_numbers_are_held_once(file, monkeypatch):
     ("cell", "value"), [("$1234.50", 1234.5), ('"1,234.5"', 1234.5), ("12%", 0.12), ("WAHR", 1), ('"0,5"', 0.5)]
 )
 def test_a_formatted_column_does_not_send_its_rows_cell_by_cell(file, monkeypatch, small_blocks, cell, value):
-    read, seen = Body._read, []
-    monkeypatch.setattr(Body, "_read", lambda self, row: seen.append(row) or read(self, row))
+    read, seen = Body._kind, []
+    monkeypatch.setattr(Body, "_kind", lambda self, row: seen.append(row) or read(self, row))
     table = read_table(file("x,a,y\n" + "".join(f"{i}.5,{cell},{i}\n" for i in range(1000))))
     assert table.X.tolist() == [[i + 0.5, value] for i in range(1000)]
     assert len(seen) < SAMPLE_ROWS + 12

@@ -1,5 +1,8 @@
+import os
 import subprocess
 import sys
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 from importlib.resources import files
 
 import numpy as np
@@ -8,7 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from sngp.tables import limits, read_table
+from sngp.tables import limits, read_columns, read_table
 
 quick = settings(
     derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture]
@@ -147,15 +150,15 @@ def test_other_cells_settle_an_ambiguous_number(file):
         ("x\ty\n1,234\t5\n", None, "line 2, column 'x': '1,234' could mean 1234 or 1.234; save"),
         ("x,y\n1,5,2,5\n3,5,4,5\n", None, "line 1.* has 2 names but line 2 has 4 cells"),
         ('x,y,n\n1,2,"a\n3,4,b\n', None, "line 2 has an unmatched quotation mark"),
-        ("x,y\n1,2\n\nu,v\n3,4\n", None, "line 4, 'u v', seems to start a second table"),
-        ("x,y\n1,2\nu,v\n3,4\n", None, "line 3, 'u v', seems to start a second table"),
+        ("x,y\n1,2\n\nu,v\n3,4\n", None, "line 4 'u v' seems to start a second table"),
+        ("x,y\n1,2\nu,v\n3,4\n", None, "line 3 'u v' seems to start a second table"),
         ("x;y\n3;900\n4;1,600\n", None, "line 3, column 'y': '1,600' could mean 1600 or 1.6"),
         ("x\ty\n3\t900\n4\t1.600\n", None, "line 3, column 'y': '1.600' could mean 1.6 or 1600"),
         ("n,y\na,1\n", None, "two columns of numbers.*'n': text"),
         ("n,x,y\na,1,2\n", "n", "'n' does not hold numbers"),
         ("x,y\n1,\n,2\n", None, "no row is complete"),
         (CLEAN, "z", "no column 'z'; the columns are 'a', 'b', 'y'"),
-        (b"\x81\x8d\xff\n", None, "not UTF-8"),
+        (b"\x81\x8d\xff\n", None, "not text in the encoding .utf_8.; give --encoding"),
         (b"PK\x03\x04 cut short", None, "cannot read the workbook"),
     ],
 )
@@ -219,10 +222,9 @@ def test_a_long_line_far_down_meets_the_limit(file, monkeypatch):
 @pytest.mark.parametrize(("encoding", "names"), [("cp1251", ["Масса", "Вес"]), ("cp932", ["時間", "温度"])])
 def test_other_scripts_need_their_encoding(file, encoding, names):
     path = file(",".join(names) + "\n1,2\n", encoding)
-    with pytest.raises(ValueError, match="give --encoding"):
-        read_table(path)
+    assert "if the names look wrong, give --encoding" in read_table(path).notes[0]
     for wrong in "utf-8", "klingon", "hex":
-        with pytest.raises(ValueError, match="encoding must be that of the file"):
+        with pytest.raises(ValueError, match="not text in the encoding"):
             read_table(path, encoding=wrong)
     table = read_table(path, encoding=encoding)
     assert [*table.names, table.target] == names
@@ -281,3 +283,71 @@ def test_a_row_beyond_the_range_is_no_header(file, cells, row):
 
 def test_thousands_that_only_another_column_shows_are_noted(file):
     assert "'1.234' for thousands" in read_table(file("x;y\n1.234;0,5\n")).notes[0]
+
+
+def test_too_many_numbers_on_a_pipe_are_refused_before_they_are_held(monkeypatch):
+    def write(pipe):
+        with open(pipe, "wb") as file:
+            file.writelines([b"x,y\n", *[b"1,2\n" * 1000] * 2001])
+
+    monkeypatch.setattr(limits, "CELLS", 4_000_000)
+    reading, writing = os.pipe()
+    with open(reading) as stdin, ThreadPoolExecutor(1) as pool:
+        monkeypatch.setattr("sys.stdin", stdin)
+        pool.submit(write, writing)
+        tracemalloc.start()
+        with pytest.raises(ValueError, match="limit of 4,000,000 numbers"):
+            read_table("-")
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    assert peak < 8 * limits.CELLS / 3
+
+
+@pytest.mark.parametrize(
+    ("header", "low", "high"),
+    [
+        ("name,2020,2021", 0, 1),
+        ("name,2019,2020,2022", 1000, 3000),
+        ("400,410,420,430", 100, 900),
+        ("4000.3,3998.4,3996.1", 0, 1),
+        ("1,2,5,dose", 20, 30),
+    ],
+)
+def test_a_header_of_numbers(file, small_blocks, header, low, high):
+    names = header.removeprefix("name,").split(",")
+    numbers = np.random.default_rng(0).uniform(low, high, (400, len(names))).round(2)
+    lines = [f"n{i}," * header.startswith("name") + ",".join(map(str, row)) for i, row in enumerate(numbers)]
+    path = file("\n".join([header, *lines[:300], header, *lines[300:]]))
+    table = read_table(path)
+    assert ([*table.names, table.target], values(table)) == (names, numbers.tolist())
+    assert "for the header, though it holds numbers" in table.notes[0]
+    assert read_columns(path, table.names).X.tolist() == table.X.tolist()
+
+
+@pytest.mark.parametrize("first", ["0,1,2", "1,2,3", "0,0,900", "1990,5,3", "100,250,300"])
+def test_a_first_row_that_may_be_data_is_a_header_only_if_a_column_is_named_by_it(file, first):
+    path, last = file(first + "\n0.5,1.5,2.6\n200,3.5,7\n3,700,4\n"), first.rpartition(",")[2]
+    table = read_table(path)
+    assert len(table.y) == 4 and "if line 1 is one, name its target with --target" in table.notes[0]
+    assert read_table(path, last).y.tolist() == [2.6, 7, 4]
+
+
+@pytest.mark.parametrize("row", [1, 350])
+def test_a_whole_number_before_a_dash_is_named(file, small_blocks, row):
+    rows = ["3,2.50-"] * 400
+    rows[row] = "10-,1"
+    table = read_table(file("age,y\n" + "\n".join(rows)))
+    assert (table.X[row, 0], table.y[0]) == (-10, -2.5)
+    assert table.report.doubtful.examples == [
+        f"line {row + 2}, column 'age': '10-' is read as -10, but could be a range with no upper end"
+    ]
+
+
+def test_a_level_whose_rows_are_incomplete_is_none(file, small_blocks):
+    table = read_table(file("x,site,y\n" + "1,b,2\n3,a,\n5, c,6\n7,NA,8\n9,c,0\n4,b,4\n" * 100))
+    assert (table.names[1].levels, values(table)) == (("b", "c"), [[1, 0, 2], [5, 1, 6], [9, 1, 0], [4, 0, 4]] * 100)
+
+
+def test_a_list_of_inputs_that_spells_the_header_does_not_join_the_columns(file):
+    with pytest.raises(ValueError, match="a fit needs two columns of numbers"):
+        read_table(file("a,b\n1.5,2.5\n"), inputs=["a,b"])

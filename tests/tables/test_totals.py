@@ -94,3 +94,12 @@ def test_a_code_for_no_value_is_missing_and_named(file, code):
 def test_a_firm_called_total_is_not_the_sum_of_one_row_of_the_same_year(file):
     values = [[2020 + i // 2, 7 + i] for i in range(8)]
     assert lengths(file("who,x,y\n" + text(values, itertools.cycle(["Shell", "Total"])))) == {8}
+
+
+def test_a_lone_loss_of_99_stays_and_is_named(file):
+    values = rows(50)
+    values[3, 1] = -99
+    path = file("x,y\n" + text(values))
+    assert lengths(path) == {50}
+    assert read_table(path).report.doubtful.examples == ["line 5, column 'y': -99 could be a code for no value"]
+    assert read_table(file("y,x\n" + text([*rows(50), [-99, 5]]))).report.unreadable.count == 1  # among 1 to 9

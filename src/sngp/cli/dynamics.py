@@ -50,7 +50,7 @@ def dynamics(
 ) -> None:
     """Find the equations of motion behind a table of times and states."""
     from ..dynamics.fitting import fit_dynamics
-    from ..tables.series import read_series
+    from ..tables.reading import read_series
 
     check_outputs([table], models=[save], plot=plot, report=report)
     command, random_state = repeatable(context.obj, random_state) if report else (None, random_state)

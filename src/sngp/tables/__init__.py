@@ -1,7 +1,8 @@
 """Read a user's file into numeric columns.
 
 `sources` opens the file, `layout` finds the table in its first rows, `body` turns the rest into blocks of numbers,
-`totals` finds those that are no data, `columns` picks among the columns and `reading` joins the steps.
+`totals` finds those that are no data, `reader` gives the columns as numbers, `columns` picks among them and `reading`
+joins the steps.
 """
 
 from .reading import Columns, Stream, Table, read_columns, read_table, stream_rows

@@ -3,17 +3,16 @@
 import re
 import unicodedata
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from ..dates import from_numbers
 from .layout import DATES, Layout
-from .report import Report, listing, quote
+from .report import listing, quote
 
 _IDENTIFIER = re.compile(r"#|unnamed: \d+|(?:.*[ _])?id|row(?:[ _]?(?:no|num|number|names?))?\.?")
 _COUNTER = re.compile(r"(?:index|idx|no|nr|num|number|obs|observation|sample|record|run)\.?")
-_HIDDEN = "hidden in the workbook"
+_HIDDEN, _ROW_NUMBERS = "hidden in the workbook", "row numbers"
 
 
 def place_of(name: str, names: Sequence[str], taken: Collection[str] = (), kind: str = "column") -> int:
@@ -43,65 +42,64 @@ def readable(layout: Layout, column: int, dates: bool = True, labels: Collection
     return column
 
 
-class Roles(NamedTuple):
-    """Columns by their places in the file. None leaves the choice to `chosen`."""
+class Roles:
+    """What the user has said of the columns, by their places in the file. `chosen` decides the rest."""
 
-    inputs: list[int] | None
-    target: int | None
-    sigma: int | None
-    ignored: list[int]
-    #: Inputs besides the default ones.
-    mentioned: list[int]
-    #: Inputs that were named as categories.
-    marked: list[int]
-
-    @classmethod
-    def named(
-        cls,
+    def __init__(
+        self,
         layout: Layout,
         inputs: Sequence[str] | None,
         ignore: Sequence[str],
-        mentioned: Collection[str],
-        *outputs: str | None,
-        marked: Sequence[str] = (),
-    ) -> "Roles":
-        """`outputs` are the target and its error bars."""
-        names = layout.names
-        target, sigma = (None if name is None else readable(layout, place_of(name, names), False) for name in outputs)
-        given = None if inputs is None else places_of(inputs, names)
-        ignored, labels = places_of(ignore, names), places_of(marked, names)
-        given = given and [*dict.fromkeys([*given, *labels])]
-        used = [j for j in (*(given or labels), target, sigma, *ignored) if j is not None]
-        if twice := [names[j] for j in sorted(set(used)) if used.count(j) > 1]:
-            raise ValueError(f"column {quote(twice[0])} can be only one of input, target, error bars and ignored")
-        others = [readable(layout, j) for j, name in enumerate(names) if name in mentioned and j not in used]
-        return cls(given, target, sigma, ignored, others, labels)
+        target: str | None = None,
+        sigma: str | None = None,
+        mentioned: Collection[str] = (),
+        categorical: Sequence[str] = (),
+    ) -> None:
+        self.layout, names = layout, layout.names
+        self.target = None if target is None else readable(layout, place_of(target, names), False)
+        self.sigma = None if sigma is None else readable(layout, place_of(sigma, names), False)
+        self.ignored, self.marked = places_of(ignore, names), places_of(categorical, names)
+        given = places_of(inputs or (), names)
+        self.inputs = given and [*dict.fromkeys([*given, *self.marked])]
+        used = self.check_distinct("input, target, error bars and ignored")
+        #: Inputs besides the default ones.
+        self.mentioned = [readable(layout, j) for j, name in enumerate(names) if name in mentioned and j not in used]
 
-    def chosen(
-        self, layout: Layout, values: np.ndarray, report: Report, categories: Collection[int] = ()
-    ) -> tuple[list[int], list[int]]:
+    def check_distinct(self, roles: str) -> list[int]:
+        """The columns that have a role."""
+        used = [j for j in (*(self.inputs or self.marked), self.target, self.sigma, *self.ignored) if j is not None]
+        if twice := [j for j in used if used.count(j) > 1]:
+            raise ValueError(f"column {quote(self.layout.names[twice[0]])} can be only one of {roles}")
+        return used
+
+    @property
+    def wanted(self) -> set[int]:
+        """The columns that may be used."""
+        possible = [*self.inputs, *self.layout.marks, self.target] if self.inputs else range(len(self.layout.names))
+        return {j for j in possible if j is not None and j not in self.ignored}
+
+    def chosen(self, values: np.ndarray, categories: Collection[int] = ()) -> tuple[list[int], list[int]]:
         """The inputs, and the target with any error bars, judged on `values`. The others go into the report."""
-        names, numeric = layout.names, dict(zip(layout.marks, values.T, strict=True))
+        layout, names, report = self.layout, self.layout.names, self.layout.report
+        numeric = dict(zip(layout.marks, values.T, strict=True))
         reasons = layout.unread | {j: why for j, column in numeric.items() if (why := _no_variable(layout, j, column))}
         reasons = {j: why for j, why in reasons.items() if j not in categories}
-        for j in self.inputs or ():
+        for j in self.inputs:
             readable(layout, j, labels=categories)
-        given = {*(self.inputs or ()), *self.mentioned, self.target, self.sigma}
+        given = {*self.inputs, *self.mentioned, self.target, self.sigma}
         if empty := [names[j] for j in given if j is not None and reasons.get(j) == "empty"]:
             raise ValueError(f"column {quote(empty[0])} is empty")
-        taken = {*(self.inputs or ()), self.target, self.sigma, *self.ignored}
+        taken = {*self.inputs, self.target, self.sigma, *self.ignored}
         free = [j for j in range(len(names)) if j not in taken]
-        targets = [
-            j for j in free if j in numeric and j not in categories and reasons.get(j) not in ("empty", DATES, _HIDDEN)
-        ]
+        targets = [j for j in free if j in numeric and j not in categories and reasons.get(j) in (None, _ROW_NUMBERS)]
         target = max(targets, key=lambda j: (j not in reasons, j), default=None) if self.target is None else self.target
         free = [j for j in free if j != target]
-        inputs = self.inputs or (
+        quantities = (
             [j for j in free if (j not in reasons or j in self.mentioned) and j not in categories]
             or [j for j in free if reasons.get(j) == DATES]
             or [j for j in free if j in targets]
         )
-        inputs = self.inputs or sorted([*inputs, *(j for j in free if j in categories)])
+        inputs = self.inputs or sorted([*quantities, *(j for j in free if j in categories)])
         if target is None or not inputs:
             others = "".join(f"; {quote(names[j])}: {reasons[j]}" for j in sorted(reasons)[:5])
             raise ValueError(f"a fit needs two columns of numbers, an input and the target{others}")
@@ -126,4 +124,4 @@ def _no_variable(layout: Layout, column: int, values: np.ndarray) -> str | None:
         return None
     values = values[~np.isnan(values)]
     numbered = (np.diff(values) == 1).all() if _COUNTER.fullmatch(name) else len(np.unique(values)) == len(values)
-    return "row numbers" if numbered and not (values % 1).any() else None
+    return _ROW_NUMBERS if numbered and not (values % 1).any() else None

@@ -7,6 +7,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+import numpy as np
+
 from ..dates import is_date
 from . import limits
 from .cells import MISSING, TRUTHS, is_ambiguous, is_number, is_word, marks_shown, number
@@ -24,7 +26,12 @@ _UNIT = re.compile(
     r"|pascal|kelvin|celsius|fahrenheit|hertz|mole|degree|radian|feet|inch|inche|mile|pound|ton|tonne|calorie|coulomb"
     r"|tesla|farad|percent|dollar|euro|usd|eur|unit|unitless|dimensionless)s?(?: .*)?)"
 )
+_BLOCK_CELLS = 200_000
+_FEWEST_BLOCK_ROWS = 1000  # Arrow has a cost for each column of each block
 _THINNING = 5
+_FEWEST_ROWS = 3  # that a first row can stand apart from
+_YEARS = np.arange(1800, 2101)
+_LEAST_SCALE = 100  # of evenly spaced names; data often start with 1, 2, 3
 _MOST_DISTINCT, _LONGEST_LABELS = 0.9, 60  # of a category's first cells: their share, and their mean length
 
 
@@ -32,14 +39,17 @@ _MOST_DISTINCT, _LONGEST_LABELS = 0.9, 60  # of a category's first cells: their 
 class Layout:
     #: Each column's label as written, or "".
     labels: list[str]
-    #: The columns that do not hold numbers, each with the reason.
-    unread: dict[int, str]
-    #: The columns of numbers, each with its decimal mark; "" if the file does not show it, and "?" if that matters.
-    marks: dict[int, str]
+    #: "" for a workbook or a Parquet file.
+    delimiter: str = ""
+    report: Report = field(default_factory=Report)
     #: The header and units rows, which come again where files were joined.
     headings: list[list[str]] = field(default_factory=list)
     #: The line after the headings.
     start: int = 1
+    #: The columns that do not hold numbers, each with the reason.
+    unread: dict[int, str] = field(default_factory=dict)
+    #: The columns of numbers, each with its decimal mark; "" if the file does not show it, and "?" if that matters.
+    marks: dict[int, str] = field(default_factory=dict)
     #: Whether a blank line follows every line. Otherwise, in a single column, it is a missing cell.
     double_spaced: bool = False
     #: The columns that the workbook hides.
@@ -51,19 +61,26 @@ class Layout:
 
     def __post_init__(self) -> None:
         self.names = unique(self.labels)
+        self.block_rows = max(_FEWEST_BLOCK_ROWS, _BLOCK_CELLS // max(1, len(self.labels)))
+
+    def leave_out(self, column: int, reason: str, cells: list[str]) -> None:
+        """Mark a column, of which these are the first cells, as one that does not hold numbers."""
+        self.unread[column] = reason
+        repeated = len(set(cells)) <= _MOST_DISTINCT * len(cells)
+        if cells and reason != DATES and repeated and sum(map(len, cells)) <= _LONGEST_LABELS * len(cells):
+            self.words.add(column)
+
+    def settle(self, mark: str) -> None:
+        """Give this decimal mark to the columns that wait for one."""
+        for j in [j for j in self.marks if self.marks[j] == "?"]:
+            self.marks[j] = mark
+            if mark == ".":  # as they were read
+                self.doubts.pop(j, None)
 
 
 def filled(cells: list[str]) -> int:
     """The number of cells up to the last that is not empty."""
     return next((j + 1 for j in reversed(range(len(cells))) if cells[j]), 0)
-
-
-def excerpt(row: Row) -> str:
-    return quote(" ".join(filter(None, row.cells)))
-
-
-def skip(row: Row, report: Report) -> None:
-    report.skipped.add(f"line {row.line} {excerpt(row)}")
 
 
 def find_layout(
@@ -74,38 +91,54 @@ def find_layout(
     limits.check(max((len(row.cells) for row in rows), default=0), limits.COLUMNS, "columns")
     numbers_at = _places(rows, is_number) or _places(rows, lambda cell: is_date(cell) or cell.lower() in TRUTHS)
     if not (patterns := Counter(reversed(numbers_at.values()))):
-        found = f"; line {rows[-1].line} holds {excerpt(rows[-1])}" if rows else ": it is empty"
+        found = f"; it ends with {rows[-1]}" if rows else ": it is empty"
         raise ValueError(f"found no rows of numbers in the file{found}")
     typical = max(patterns, key=lambda pattern: patterns[pattern] * len(pattern))
     anchor = next(i for i, row in enumerate(rows) if numbers_at.get(row.line) == typical)
-    if anchor + 1 < len(rows) and rows[anchor].cells == ["", *map(str, range(len(typical)))]:
-        anchor += 1  # pandas' names for unnamed columns
     width = Counter(len(row.cells) for row in rows if numbers_at.get(row.line) == typical).most_common(1)[0][0]
 
+    data = [row for row in rows if row.line in numbers_at and len(row.cells) >= width]
     headings = _headings(rows[:anchor], typical, width, delimiter, wanted)
-    if headings:
-        header = _header(headings[0], rows[anchor], width, delimiter)
-        start = headings[-1].line + 1
-    else:
-        header = [""] * width
-        start = next(row.line for row in rows if row.line in numbers_at and len(row.cells) >= width)
-        report.remarks.append("Found no header: the columns are named x0, x1, ...")
-    for row in rows:
-        if row.line < start and row not in headings[:1]:
-            skip(row, report)
-
-    data = [row.cells for row in rows if row.line >= start and row.line in numbers_at]
-    data = [cells for cells in data if filled(cells) <= len(header)]
-    data = data[:: _THINNING if len(later) > len(head) / 2 else 1]  # the head must not outvote `later`
-    data += [cells for cells in later if len(cells) == width]
-    columns = [[cells[j] for cells in data if j < len(cells) and cells[j]] for j in range(len(header))]
-    unread = {j: reason for j, cells in enumerate(columns) if (reason := why_unread(cells, header[j]))}
-    numeric = {j: cells for j, cells in enumerate(columns) if j not in unread}
-    layout = Layout(header, unread, {}, [row.cells for row in headings], start)
+    if not headings and _names_by_number([row.cells[:width] for row in data], wanted):
+        headings = data[:1]
+        report.remarks.append(f"Took {data[0]} for the header, though it holds numbers")
+    elif not headings:
+        advice = f"if line {data[0].line} is one, name its target with --target"
+        report.remarks.append(f"Found no header: the columns are named x0, x1, ...; {advice}")
+    header = _header(headings[0], rows[anchor], width, delimiter) if headings else [""] * width
+    start = headings[-1].line + 1 if headings else data[0].line
+    layout = Layout(header, delimiter, report, [row.cells for row in headings], start)
     layout.double_spaced = len(rows) > 2 and all(below.line > row.line + 1 for row, below in pairwise(rows))
-    layout.words = {j for j, why in unread.items() if why != DATES and may_be_category(columns[j])}
-    _find_marks(layout, numeric, delimiter, report)
+    titles = [row for row in rows if row.line < start and row not in headings[:1]]
+    report.skipped.extend(len(titles), map(str, titles))
+
+    sample = [row.cells for row in rows if row.line >= start and row.line in numbers_at]
+    sample = [cells for cells in sample if filled(cells) <= len(header)]
+    sample = sample[:: _THINNING if len(later) > len(head) / 2 else 1]  # the head must not outvote `later`
+    sample += [cells for cells in later if len(cells) == width]
+    columns = [[cells[j] for cells in sample if j < len(cells) and cells[j]] for j in range(len(header))]
+    for j, cells in enumerate(columns):
+        if reason := why_unread(cells) if cells or header[j] else "empty":
+            layout.leave_out(j, reason, cells)
+    _find_marks(layout, {j: cells for j, cells in enumerate(columns) if j not in layout.unread})
     return layout
+
+
+def _names_by_number(rows: list[list[str]], wanted: set[str | None]) -> bool:
+    """Whether a first row of numbers, such as years or wavelengths, names the columns and is no data."""
+    first, *below = rows
+    if below and (wanted.intersection(first) or first == ["", *map(str, range(len(first) - 1))]):  # as pandas writes
+        return True
+    table = np.array([list(map(number, cells)) for cells in rows], float)
+    names, values = np.vsplit(table[:, ~np.isnan(table[0])], [1])
+    steps = np.diff(names[0])
+    if not (below and len(steps) and ((steps > 0).all() or (steps < 0).all())):
+        return False
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    apart = len(below) >= _FEWEST_ROWS and (np.maximum(low - names, names - high) > high - low).all()
+    are_years = np.isin(names, _YEARS).all() and not np.isin(values, _YEARS).all(axis=1).any()
+    is_scale = len(steps) > 1 and np.allclose(steps, steps[0]) and not np.allclose(np.diff(values[0], 2), 0)
+    return bool(apart or are_years or (is_scale and names.min() >= _LEAST_SCALE))
 
 
 def _places(rows: list[Row], is_value: Callable[[str], bool]) -> dict[int, tuple[int, ...]]:
@@ -143,8 +176,6 @@ def _headings(
         labels = _labels(row, delimiter)
         if COMMENT.match(row.cells[0]) and len(labels) != width:
             return False
-        if labels == ["", *map(str, range(width - 1))]:
-            return True
         cells = [labels[j] for j in typical if j < len(labels) and labels[j]]
         words = sum(number(cell) is None for cell in cells)
         too_short = len(labels) > 1 and all(labels) and (delimiter == "," or len(labels) == width - 1)
@@ -174,7 +205,7 @@ def _header(row: Row, first: Row, width: int, delimiter: str) -> list[str]:
         return ["", *labels]  # R and pandas print no label above the row names
     if len(labels) < filled(first.cells[:width]) or (delimiter == " " and len(labels) > width):
         raise ValueError(
-            f"the header on line {row.line}, {excerpt(row)}, has {len(labels)} names but line "
+            f"the header on {row} has {len(labels)} names but line "
             f"{first.line} has {width} cells; give each column one name, and put cells that hold "
             f"{quote(delimiter)} in quotation marks"
         )
@@ -195,19 +226,16 @@ def unique(labels: list[str]) -> list[str]:
     return list(names)
 
 
-def may_be_category(cells: list[str]) -> bool:
-    return len(set(cells)) <= _MOST_DISTINCT * len(cells) and sum(map(len, cells)) <= _LONGEST_LABELS * len(cells)
-
-
-def why_unread(cells: list[str], label: str) -> str | None:
+def why_unread(cells: list[str]) -> str | None:
     words = list(filter(is_word, cells))
     if words and 2 * len(words) > sum(not MISSING.fullmatch(cell) for cell in cells):
         return DATES if 2 * sum(map(is_date, words)) > len(words) else f"text, such as {quote(words[0])}"
-    return None if label or cells else "empty"
+    return None
 
 
-def _find_marks(layout: Layout, columns: dict[int, list[str]], delimiter: str, report: Report) -> None:
+def _find_marks(layout: Layout, columns: dict[int, list[str]]) -> None:
     """Each column's decimal mark: the one that it proves, or else the one that the whole file proves."""
+    delimiter, report = layout.delimiter, layout.report
     # A workbook's own numbers have a point in every country, and so prove nothing about those typed as text.
     shown = {j: marks_shown(cells) - (set() if delimiter else {"."}) for j, cells in columns.items()}
     overall = set().union(*shown.values())

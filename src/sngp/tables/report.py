@@ -81,6 +81,8 @@ class Report:
         Cells and rows that hold something, but could not be read as numbers.
     skipped : Tally
         Titles, comments, totals and footers.
+    doubtful : Tally
+        Cells that were kept as numbers, but may mean something else.
     """
 
     remarks: list[str] = field(default_factory=list)
@@ -88,6 +90,7 @@ class Report:
     incomplete: Tally = field(default_factory=Tally)
     unreadable: Tally = field(default_factory=Tally)
     skipped: Tally = field(default_factory=Tally)
+    doubtful: Tally = field(default_factory=Tally)
 
     @property
     def notes(self) -> list[str]:
@@ -101,4 +104,5 @@ class Report:
             *self.skipped.sentence("Skipped {n} line{s} of titles, comments or totals"),
             *self.incomplete.sentence("Left out {n} row{s} with missing cells"),
             *self.unreadable.sentence("Could not read {n} value{s}, taken as missing"),
+            *self.doubtful.sentence("Kept {n} value{s} that may mean something else"),
         ]

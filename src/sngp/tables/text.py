@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain
 from typing import IO, Any, NamedTuple
 
 from charset_normalizer import from_bytes
@@ -16,19 +16,23 @@ from .report import Report, quote
 
 #: In order of preference: most UTF-8 is also valid, but wrong, as Windows text.
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ADVICE = "give --encoding, such as cp1251 or cp932"
 HEAD_LINES = 1000
+LONE_RETURN = re.compile(rb"\r[^\n]")
 _JUDGED_CHARACTERS = 1000  # of a line
 _SHORT_LINE, _MOST_WEIGHT = 400, 20
 _NUMERAL = re.compile(r"(?<![^\s,;|\"])[-+\u2212($€£]?\.?\d[\d.]*(?:[eEdD][-+]?\d+)?[-%)]?(?![^\s,;|\"])")
 _DATE = rf"\d+[-/.]\d+[-/.]\d+|\d\d? {MONTH} \d{{4}}|{MONTH} (?:\d\d? )?\d{{4}}"
-_WHOLE_CELL = re.compile(rf'"[^"]*"|(?<![\w.])(?:{_DATE})(?:[ T]\d+:[\d:.]+(?: ?[AP]M)?)?', re.IGNORECASE)
-_VALUE = re.compile(rf"(?<![\w.])(?:(?:{_DATE})(?:[ T]\d+:[\d:.]+)?|\d+:[\d:.]+)|{_NUMERAL.pattern}", re.IGNORECASE)
-_NOT_WESTERN = re.compile(rb"[\x80-\xff]{3}")
+_CLOCK = r"\d+:[\d:.]+(?: ?[AP]M)?"
+_WHOLE_CELL = re.compile(rf'"[^"]*"|(?<![\w.])(?:(?:{_DATE})(?:[ T]{_CLOCK})?|{_CLOCK})', re.IGNORECASE)
 
 
 class Row(NamedTuple):
     line: int
     cells: list[str]
+
+    def __str__(self) -> str:
+        return f"line {self.line} {quote(' '.join(filter(None, self.cells)))}"
 
 
 class Lines(Iterator[str]):
@@ -39,7 +43,7 @@ class Lines(Iterator[str]):
 
     def __next__(self) -> str:
         if line := self.read(0):
-            return line.decode(errors="replace")
+            return line.decode(errors="replace").replace("\r\n", "\n")
         raise StopIteration
 
     def read(self, size: int) -> bytes:
@@ -48,8 +52,6 @@ class Lines(Iterator[str]):
         if len(data) <= size and (size or not data):
             more = self._file.read(size - len(data)) + self._file.readline(limits.LINE_BYTES + 1)
             data += more.encode() if isinstance(more, str) else more
-        if b"\r" in data:
-            data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         start, longest = 0, limits.LINE_BYTES
         while len(data) - start > longest:
             start = data.rfind(b"\n", start, start + longest + 1) + 1
@@ -67,47 +69,46 @@ def decode(file: io.BufferedReader, encoding: str | None, report: Report) -> IO[
     start = start[: end + end % 2] if end > 0 else start  # whole characters, in UTF-8 and UTF-16 alike
     if encoding is None:  # tables of numbers look like noise to a judge of prose, so it gets no say
         matches = from_bytes(start, cp_isolation=ENCODINGS, threshold=100, preemptive_behaviour=False)
-        encoding = min((match.encoding for match in matches), key=ENCODINGS.index, default=None)
-        if encoding is None or (encoding == "cp1252" and _NOT_WESTERN.search(start)):
-            raise ValueError("this is not UTF-8, UTF-16 or Western text; give --encoding, such as cp1251 or cp932")
-        report.remarks += ["Read the text as Windows-1252; --encoding names another"] * (encoding == "cp1252")
+        encoding = min((match.encoding for match in matches), key=ENCODINGS.index, default="utf_8")
+        if encoding == "cp1252":
+            report.remarks.append(f"Read the text as Windows-1252; if the names look wrong, {_ADVICE}")
     try:
         start.decode(encoding)
     except (LookupError, UnicodeError):
-        raise ValueError(f"encoding must be that of the file, such as cp1251, and {quote(encoding)} is not") from None
-    return file if encoding == "utf_8" and b"\r" not in start else io.TextIOWrapper(file, encoding, errors="replace")
+        raise ValueError(f"the file is not text in the encoding {quote(encoding)}; {_ADVICE}") from None
+    is_plain = encoding == "utf_8" and not LONE_RETURN.search(start)
+    return file if is_plain else io.TextIOWrapper(file, encoding, errors="replace")
 
 
-def take_head(lines: Iterator[str], rows: int) -> list[str]:
-    """The first lines, enough to hold `rows` lines of several numbers or dates. A long line counts as several."""
-    head: list[str] = []
+def take_head(lines: Iterator[str], rows: int) -> tuple[list[str], str]:
+    """The first lines, enough to hold `rows` lines of several numbers or dates; and the delimiter of a typical one.
+
+    A long line counts as several. Titles and footers would mislead the sniffer.
+    """
+    head, weights = list[str](), Counter[str]()
     for line in lines:
-        head.append(line if head else line.removeprefix("\ufeff"))
-        if len(list(islice(_VALUE.finditer(line, 0, _JUDGED_CHARACTERS), 2))) > 1 and not re.match(r"#\D", line):
+        head.append(line := line if head else line.removeprefix("\ufeff"))
+        shape = "" if re.match(r"#\D|%|//", line) else _shape(line)
+        weights[shape] = weights.pop(shape, 0) + (numerals := len(_NUMERAL.findall(shape)))
+        if numerals > 1:
             rows -= min(1 + len(line) // _SHORT_LINE, _MOST_WEIGHT)
         if rows <= 0 or len(head) == HEAD_LINES:
             break
-    return head
+    typical = max(reversed(weights), key=weights.__getitem__, default="")  # of equals, the last
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list("\t;|, ")
+    try:
+        return head, sniffer.sniff(typical, "".join(sniffer.preferred)).delimiter
+    except csv.Error:  # a single column
+        return head, ","
 
 
 def _shape(line: str) -> str:
     """A line with 0 for each number, date or quoted cell, and a letter for each run of words."""
-    line = _WHOLE_CELL.sub("0", line.strip())
+    line = _WHOLE_CELL.sub("0", line[:_JUDGED_CHARACTERS].strip())
     if " " in line:
         line = re.sub(r"(?<!\S)[-+]?\d+,\d+(?:[eE][-+]?\d+)?(?!\S)", "0", line)  # a decimal comma between spaces
     return re.sub(r"[^\W\d]\D*[^\W\d]|['\"]", "a", _NUMERAL.sub("0", line))
-
-
-def find_delimiter(head: list[str]) -> str:
-    """The delimiter of a typical line of numbers. Titles and footers would mislead the sniffer."""
-    shapes = Counter(_shape(line[:_JUDGED_CHARACTERS]) for line in reversed(head) if not re.match(r"#\D|%|//", line))
-    typical = max(shapes, key=lambda shape: shapes[shape] * len(_NUMERAL.findall(shape)), default="")
-    sniffer = csv.Sniffer()
-    sniffer.preferred = list("\t;|, ")
-    try:
-        return sniffer.sniff(typical, "".join(sniffer.preferred)).delimiter
-    except csv.Error:  # a single column
-        return ","
 
 
 def split(lines: Iterable[str], delimiter: str, first: int = 1, more: Iterable[str] = ()) -> tuple[list[Row], int]:
@@ -115,8 +116,9 @@ def split(lines: Iterable[str], delimiter: str, first: int = 1, more: Iterable[s
     given, rows = list(lines), list[Row]()
     if delimiter == " ":  # a comment's mark stays with its first word
         lines = (re.sub(r"^(?:# |%) *", "#\xa0", line.replace("\t", " ").strip()) for line in chain(given, more))
-    else:
-        lines = (re.sub(rf'" +(?=[{delimiter}]|$)', '"', line) if '" ' in line else line for line in chain(given, more))
+    else:  # the csv module allows no space after a closing quotation mark
+        spaced = re.compile(rf'" +(?![^{delimiter}\n])')
+        lines = (spaced.sub('"', line) for line in chain(given, more))
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
         while (line := first + reader.line_num) < first + len(given):

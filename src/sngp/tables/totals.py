@@ -1,13 +1,14 @@
 """Numbers that are no data: rows that sum up other rows, and codes that stand for a missing value."""
 
 import re
+from enum import IntFlag
 from typing import Any
 
 import numpy as np
 
 #: A label only says where to look: "Average" may be a grade, and "Total" a firm. The numbers decide.
-SUM_LABEL = re.compile(r"(?im)total[se]?\b|\b(sums?|summe|somme|suma|overall)\b|^all\b|gesamt")
-STATISTIC_LABEL = re.compile(r"(?i)\b(mean|average|avg|median|mittelwert|std|stdev|sd|count|min|max)(imum)?\b")
+_SUM_LABEL = re.compile(r"(?im)total[se]?\b|\b(sums?|summe|somme|suma|overall)\b|^all\b|gesamt")
+LABEL = re.compile(_SUM_LABEL.pattern + r"|\b(mean|average|avg|median|mittelwert|std|stdev|sd|count|min|max)(imum)?\b")
 _STATISTICS: Any = (np.mean, np.median, np.min, np.max, np.std, lambda column: np.std(column, ddof=1), len)
 _CODES = [-99, -99.9, -99.99, -999, -999.25, -999.9, -999.99, -9999, -9999.9, -99999, 999.9, 9999, 99999, 999999]
 _FOOTER_ROWS = 5
@@ -18,14 +19,31 @@ _STANDS_OUT = 2.5  # times the largest row; in a series that doubles, each row i
 _FAR_BELOW, _FAR_ABOVE = 3, 20  # times the range of the other values
 
 
-def find_totals(values: np.ndarray, labels: dict[int, str], first: int = 0) -> list[int]:
-    """The rows from `first` on that sum up all others, or their group. `labels` has the rows with such a word."""
+class Kind(IntFlag):
+    """What a row is."""
+
+    #: No part of the table, such as a blank line, a comment or a total.
+    NONE = 0
+    #: It only holds a place among the predictions: an empty row of cells, or a remark.
+    GAP = 1
+    DATA = 2
+    #: Data, unless the numbers bear its label out.
+    SUM = DATA | 4
+    STATISTIC = DATA | 8
+
+
+def kind_of(label: str) -> Kind:
+    return Kind.DATA if not LABEL.search(label) else Kind.SUM if _SUM_LABEL.search(label) else Kind.STATISTIC
+
+
+def find_totals(values: np.ndarray, kinds: np.ndarray, first: int = 0) -> list[int]:
+    """The rows from `first` on that sum up all others, or their group. `kinds` are those of these rows."""
+    sums, statistics = ({*(first + np.flatnonzero(kinds == kind)).tolist()} for kind in (Kind.SUM, Kind.STATISTIC))
     ends = {row for row in (0, *range(len(values) - _FOOTER_ROWS, len(values))) if first <= row < len(values)}
     if len(values) > _LARGEST_GROUP:  # a sum of so many rows stands out from the first, which mostly saves a pass
         usual = np.fmax.reduce(abs(values[1 : _LARGEST_GROUP - _FOOTER_ROWS]))
-        ends = {row for row in ends if row in labels or (abs(values[row]) > _STANDS_OUT * usual).any()}
-    sums = {row for row, label in labels.items() if SUM_LABEL.search(label)}
-    found, data, start = _statistics(values, sorted(labels.keys() - sums), sums), np.ones(len(values), bool), 0
+        ends = {row for row in ends if row in sums | statistics or (abs(values[row]) > _STANDS_OUT * usual).any()}
+    found, data, start = _statistics(values, sorted(statistics), sums), np.ones(len(values), bool), 0
     data[found] = False
     for row in sorted((ends | sums | _spikes(values, first)) - set(found)):
         group = slice(max(start, row - _LARGEST_GROUP), row) if row else slice(1, None)
@@ -85,15 +103,19 @@ def _alike(written: np.ndarray, exact: np.ndarray, coarse: bool = True) -> np.nd
     return np.any([abs(written - exact) <= _ROUNDING * abs(exact), *rounded], axis=0)
 
 
-def find_codes(column: np.ndarray) -> np.ndarray:
-    """The rows with a code such as -999, if it lies far from the column's other values or alone below zero."""
+def find_codes(column: np.ndarray) -> tuple[np.ndarray, bool]:
+    """The rows with a code such as -999, and whether that is certain.
+
+    It is if they lie far from the column's other values, or if several are the only ones below zero. One may be a loss.
+    """
     coded = np.isin(column, _CODES)
     others = column[~coded & ~np.isnan(column)]
     if len(others) <= _FEWEST_ROWS:
-        return np.empty(0, int)
+        return np.empty(0, int), False
     low, high = others.min(), others.max()
-    least, most = 0 if low >= 0 else low - _FAR_BELOW * (high - low), high + _FAR_ABOVE * (high - low)
-    return np.flatnonzero(coded & ((column < least) | (column > most)))
+    far = coded & ((column < low - _FAR_BELOW * (high - low)) | (column > high + _FAR_ABOVE * (high - low)))
+    rows = np.flatnonzero(far | (coded & (column < 0) & (low >= 0)))
+    return rows, len(rows) > 1 or far.any()
 
 
 def may_hold_codes(values: np.ndarray) -> np.ndarray:
