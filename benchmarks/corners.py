@@ -146,6 +146,7 @@ def feature_jobs(feature: Feature, folder: Path) -> dict[str, Callable[[], objec
         "predict": lambda: found[0].interval(X),
         "load and export": lambda: [sngp.load(model).formula.export(name) for name in ("text", "latex", "python", "c")],
         "plot": lambda: found[0].plot(X, y, path=folder / "plot.png"),
+        "report": lambda: found[0].report(folder / "report.html", X, y),
     }
 
 
@@ -165,6 +166,7 @@ def dynamics_jobs(rows: int, folder: Path, **options: Any) -> dict[str, Callable
         "predict": lambda: found[0].simulate(found[0].start[:1] if "discrete" in options else found[0].start, t),
         "load and export": lambda: [sngp.load(model).export(name) for name in ("text", "latex", "python", "c")],
         "plot": lambda: found[0].plot(t, X, path=folder / "plot.png"),
+        "report": lambda: found[0].report(folder / "report.html", t, X),
     }
 
 
