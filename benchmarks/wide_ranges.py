@@ -2,8 +2,8 @@
 
     python benchmarks/wide_ranges.py srsd.csv --data float32 --seconds 2
 
-The file has the columns name, formula, variables, low, high, sampling (log, uniform or int) and signs (pos, neg or
-both). Each law gets 1,000 rows, and is judged on 2,000 fresh ones.
+The file has the columns name, formula, variables, low and high. It may have sampling (log, uniform or int), signs (pos,
+neg or both), rows and grid_points. Each law gets 1,000 rows at most, and is judged on 2,000 fresh ones.
 """
 
 import argparse
@@ -59,24 +59,42 @@ def column(rng: np.random.Generator, low: str, high: str, sampling: str, signs: 
     return values * rng.choice({"pos": [1.0], "neg": [-1.0], "both": [1.0, -1.0]}[signs], count)
 
 
-def problems(path: Path, data: str, seed: int) -> Iterator[Problem]:
+def drawn_rows(rng: np.random.Generator, row: dict[str, str], law: sympy.Expr, count: int, largest: float) -> np.ndarray:
+    """Inputs at which the law has a value of a usual size."""
+    width = len(row["low"].split())
+    row = {"sampling": "uniform " * width, "signs": "pos " * width} | row
+    columns = list(zip(*(row[key].split() for key in ("low", "high", "sampling", "signs")), strict=True))
+    X = np.empty((0, width))
+    while len(X) < count:
+        drawn = np.column_stack([column(rng, *one, count) for one in columns])
+        sizes = np.abs(judge.compiled(law, drawn)())
+        X = np.vstack([X, drawn[(SINGLE.tiny <= sizes) & (sizes < largest)]])[:count]
+    return X
+
+
+def grid(row: dict[str, str]) -> np.ndarray:
+    limits = zip(*(row[key].split() for key in ("low", "high", "grid_points")), strict=True)
+    axes = [np.linspace(float(low), float(high), int(points)) for low, high, points in limits]
+    return np.reshape(np.meshgrid(*axes), (len(axes), -1)).T
+
+
+def problems(path: Path, data: str, seed: int, largest: float = SINGLE.max) -> Iterator[Problem]:
     for row in csv.DictReader(path.read_text().splitlines()):
-        rng, count = np.random.default_rng([seed, zlib.crc32(row["name"].encode())]), ROWS + FRESH_ROWS
-        law = judge.read(row["formula"], row["variables"].split())
-        columns = list(zip(*(row[key].split() for key in ("low", "high", "sampling", "signs")), strict=True))
-        X = np.empty((0, len(columns)))
-        while len(X) < count:
-            drawn = np.column_stack([column(rng, *one, count) for one in columns])
-            sizes = np.abs(judge.compiled(law, drawn)())
-            X = np.vstack([X, drawn[(SINGLE.tiny <= sizes) & (sizes <= SINGLE.max)]])[:count]
+        rng = np.random.default_rng([seed, zlib.crc32(row["name"].encode())])
+        law, rows = judge.read(row["formula"], row["variables"].split()), min(int(row.get("rows", ROWS)), ROWS)
+        X = drawn_rows(rng, row, law, rows + FRESH_ROWS, largest)
+        if row.get("grid_points"):
+            X = np.vstack([grid(row), X[rows:]])
+        count, width = X.shape
+        rows = count - FRESH_ROWS
         y = judge.compiled(law, X)()
         if data == "float32":
             idle = rng.integers(1, 4)
             X = np.hstack([X, 10 ** (rng.uniform(-30, 30, idle) + rng.uniform(-1, 1, (count, idle)))])
-        seen_X, seen_y = X[:ROWS], y[:ROWS] * (1 + (data == "noisy") * 0.01 * rng.standard_normal(ROWS))
+        seen_X, seen_y = X[:rows], y[:rows] * (1 + (data == "noisy") * 0.01 * rng.standard_normal(rows))
         if data == "float32":
             seen_X, seen_y = (part.astype(np.float32).astype(float) for part in (seen_X, seen_y))
-        yield Problem(row["name"], law, seen_X, seen_y, X[ROWS:], y[ROWS:], len(columns))
+        yield Problem(row["name"], law, seen_X, seen_y, X[rows:], y[rows:], width)
 
 
 def recovered(text: str, problem: Problem, verdict: Verdict) -> bool:
@@ -96,9 +114,10 @@ def main() -> None:
     parser.add_argument("--method", choices=methods.METHODS, default="sngp")
     parser.add_argument("--seconds", type=float, default=2.0)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--largest", type=float, default=SINGLE.max, help="rows with a larger |y| are drawn again")
     args = parser.parse_args()
     verdicts, seconds = [], []
-    for problem in problems(args.laws, args.data, args.seed):
+    for problem in problems(args.laws, args.data, args.seed, args.largest):
         started = time.perf_counter()
         text = methods.run(args.method, problem.X, problem.y, args.seconds, args.seed)
         seconds.append(time.perf_counter() - started)
