@@ -20,6 +20,7 @@ from ._model cimport CALL, PRODUCT, SUM, Model, copy, set_constant, unlink
 from ._normal cimport normalise
 from ._polish cimport polish
 from ._scorer cimport ModelScorer
+from ._screen cimport MAX_SCREEN_ROWS
 from ._step cimport LinearisedStep, StepOptions
 from ._tuning cimport BUILDING, EXPLORING, REFINING, Tuning, coin, within
 from ._writer cimport read_nodes
@@ -211,7 +212,10 @@ cdef class Worker:
         episode.batch = self.draw_batch(max(tuning.batch_rows / episode.parsimony, tuning.min_batch_rows))
         episode.climb_rows = <int>min(max(tuning.climb_rows / episode.parsimony, tuning.climb_row_limits[0]),
                                       tuning.climb_row_limits[1], <double>MAX_BLOCK)
-        options.blocks = 0
+        options.blocks = options.screens = 0
+        if chance(random, tuning.screening[kind]):
+            options.screens = tuning.screen_steps
+            episode.climb_rows = <int>min(max(episode.climb_rows, within(random, tuning.screen_rows)), MAX_SCREEN_ROWS)
         if kind == BUILDING:
             options.blocks = 1 if chance(random, only_blocks) else tuning.block_steps
             options.loyalty = within(random, tuning.loyalty)

@@ -8,6 +8,7 @@ from ._grammar cimport Grammar
 from ._linear cimport MAX_TERMS, Basis
 from ._model cimport Model
 from ._moves cimport HoleOpener
+from ._screen cimport TermScreen
 from ._terms cimport TermClimber
 from ._tuning cimport Tuning
 
@@ -24,6 +25,7 @@ cdef struct StepOptions:
     int focus  # see HoleOpener. A step may change it
     int iterations  # of a climb, on average
     double blocks  # the chance that a step's new terms are building blocks, and not climbed for
+    double screens  # or else, that they come from the screen
     Choice favourite  # among the blocks: a curve mostly repeats one
     double loyalty  # the chance that a step tries no other
     bint is_stuck  # the last step gained nothing. A wrong block must then be replaced, rather than another added
@@ -39,6 +41,7 @@ cdef class LinearisedStep:
     cdef Fitter fitter
     cdef Basis basis
     cdef TermClimber climber
+    cdef TermScreen screen
     cdef BlockBuilder builder
     cdef HoleOpener opener
     cdef Random* random

@@ -11,7 +11,7 @@ each of them works at any depth of a model.
 
 cimport cython
 from libc.float cimport DBL_MAX
-from libc.math cimport INFINITY, exp, fabs, round
+from libc.math cimport INFINITY, exp, fabs, log, round
 
 from .._core cimport outputs_of
 from .._kernels cimport aligned, apply, loops
@@ -25,6 +25,7 @@ from ._model cimport (
     is_exponent, unlink, wrap,
 )
 from ._moves cimport open_hole
+from ._screen cimport Pair
 from ._terms cimport SUBTREES
 from ._tuning cimport within
 
@@ -32,6 +33,7 @@ cdef enum:  # the rows of `scratch`
     WEIGHTS, DAMPING, GOAL, RATIO, BEFORE, SCRATCH_ROWS
 
 cdef int MAX_CLIMBS = 5  # in a step
+cdef double TERM_COST = 3  # of a coefficient, and the operators that join it and the term to a sum
 cdef double SOLVED = 1e-18  # the share of the target's square that is rounding
 cdef int NEW_COLUMNS = 4  # of a wide table, the places that the model's own columns leave to others
 cdef int COLUMN_TRIES = 3, SUBTREE_TRIES = 6  # random picks: for each item of a model, and in all
@@ -48,6 +50,7 @@ cdef class LinearisedStep:
         self.basis, self.scratch = Basis(most), aligned(SCRATCH_ROWS, most)
         self.climber = TermClimber(self.grammar, self.basis)
         self.climber.scorer.weights = &self.scratch[WEIGHTS, 0]
+        self.screen = TermScreen(self.climber)
         self.builder = BlockBuilder(self.climber)
         self.opener = HoleOpener(fitter, self.climber)
         self.random = &self.climber.graph.random
@@ -66,7 +69,9 @@ cdef class LinearisedStep:
             return False
         cdef double target = self.basis.left
         drop_terms(self, model)
-        if not chance(self.random, self.tuning.skip_climb):
+        if not self.for_block and chance(self.random, self.options.screens):
+            screen_terms(self, model, batch, target)
+        elif not chance(self.random, self.tuning.skip_climb):
             add_terms(self, model, batch, target)
         return apply_solution(self, model, batch)
 
@@ -326,6 +331,30 @@ cdef void add_terms(LinearisedStep step, Model* model, Batch batch, double targe
         if not chance(step.random,
                       step.options.further_term if step.basis.left > before / 2 else step.tuning.term_after_gain):
             return
+
+
+cdef void screen_terms(LinearisedStep step, Model* model, Batch batch, double target) noexcept nogil:
+    """Take the screen's best terms one after another, in the hope of an exact fit, and keep as many as pay."""
+    cdef Pair[MAX_TERMS] pairs
+    cdef int first = step.basis.count, count = 0, kept = 0, i
+    cdef int most = min(<int>within(step.random, step.tuning.screen_terms), MAX_TERMS - first,
+                        <int>(step.fitter.rows_in(batch) - first) // 2)
+    cdef double price = 0, lowest = INFINITY, score
+    step.screen.prepare()
+    while count < most and step.basis.left > SOLVED * target:
+        pairs[count] = step.screen.best()
+        if pairs[count].factor == NONE or not add_to_basis(step, NONE, step.screen.evaluate(pairs[count])):
+            break
+        price += step.tuning.screen_price * step.climber.scorer.parsimony * (TERM_COST + step.screen.cost(pairs[count]))
+        score = log(max(step.basis.left, SOLVED * target)) + price
+        count += 1
+        if score < lowest:
+            lowest, kept = score, count
+        elif count > kept + step.tuning.screen_patience:
+            break
+    step.basis.count = first + kept
+    for i in range(kept):
+        step.unknowns[first + i].item = adopt(model, step.hole, step.screen.graft(model, pairs[i]))
 
 
 cdef bint apply_solution(LinearisedStep step, Model* model, Batch batch) noexcept nogil:

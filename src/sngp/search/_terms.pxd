@@ -3,6 +3,7 @@ from libc.stdint cimport uint64_t
 
 from .._climb cimport Climber
 from .._core cimport Graph, Link, Scorer
+from .._vectors cimport Size
 from ._fitter cimport Fitter, Batch
 from ._grammar cimport Grammar
 from ._linear cimport Basis
@@ -65,3 +66,12 @@ cdef class TermClimber(Climber):
     cdef int search(self, int iterations) noexcept nogil
     # Add a node's tree to a model, without a parent.
     cdef int graft(self, Model* model, int node) noexcept nogil
+    # The same for other links on the same terminals.
+    cdef int graft_tree(self, Model* model, const Link* links, int node) noexcept nogil
+
+# What a link adds to the cost of its operands.
+cdef double link_cost(Grammar grammar, Link link) noexcept nogil
+# A key that equal outputs share, whatever their sign. It is 0 if some are not finite.
+cdef uint64_t fingerprint(const double* values, Size n, uint64_t salt) noexcept nogil
+# ±1, ±2 or ±1/2, as the operator can use it.
+cdef double simple_constant(TermClimber climber, int operator) noexcept nogil

@@ -9,7 +9,6 @@ from libc.string cimport memcpy
 from .._core cimport Cell, cell_of, outputs_of
 from .._kernels cimport apply, loops
 from .._random cimport Random, below, bits, chance, mixed, uniform
-from .._vectors cimport Size
 from ._grammar cimport ADD, CUBE, DIV, MAX, MAX_OPERATORS, MIN, MUL, POW, SQRT, SQUARE, Trait
 from ._model cimport CALL, NONE, ONE, PRODUCT, SUM, VARIABLE, Item, create, duplicate, is_full
 from ._tuning cimport coin, within
@@ -18,6 +17,7 @@ from ._writer cimport compose
 cdef enum:
     KEY_VALUES = 8  # outputs that make a node's key; a batch has at least so many rows
     KEY_NOISE_BITS = 8  # the last bits of their blend, in which equal outputs differ by rounding
+    KEY_MARK = 30  # a bit that is set in every key, above those that choose its slot
     MAX_SEEDS = NODES - 6  # a planted tree leaves room for insertions
     SEED_SPAN = NODES - 4  # and for nodes on top
     MIN_HEADROOM = 3  # nodes above the best tree, without which it is planted anew
@@ -61,17 +61,22 @@ cdef class TermScorer(Scorer):
                 cell.cost = INFINITY  # so its users are not evaluated either
 
 
+cdef inline double link_cost(Grammar grammar, Link link) noexcept nogil:
+    cdef double cost = (1 + min(grammar.traits[link.op].cost, DEAREST)) / 2
+    if fabs(link.k) != 1:
+        cost += grammar.tuning.term_constant_cost if is_free(link.k) else 1
+    return cost
+
+
 cdef inline double compute(TermScorer scorer, Graph graph, int node, Size n) noexcept nogil:
     """Compute a node's outputs and return its cost, or return infinity if it is too dear or outside its domain."""
     cdef Link link = graph.links[node]
     cdef const Trait* trait = &scorer.grammar.traits[link.op]
-    cdef double cost = (1 + min(trait.cost, DEAREST)) / 2 + cell_of(graph, link.a).cost
+    cdef double cost = link_cost(scorer.grammar, link) + cell_of(graph, link.a).cost
     cdef double low = trait.low, high = trait.high
     cdef const double* a = outputs_of(graph, link.a)
     if trait.arity == 2:
         cost += cell_of(graph, link.b).cost
-    if fabs(link.k) != 1:
-        cost += scorer.grammar.tuning.term_constant_cost if is_free(link.k) else 1
     if not cost <= scorer.max_cost:
         return INFINITY
     if low > -INFINITY or high < INFINITY:
@@ -84,18 +89,26 @@ cdef inline double compute(TermScorer scorer, Graph graph, int node, Size n) noe
     return cost
 
 
-cdef inline double remembered(TermScorer scorer, const double* values, Size n) noexcept nogil:
-    """Many nodes repeat earlier ones. A blend of a few values, less its last bits, tells them apart."""
+cdef inline uint64_t fingerprint(const double* values, Size n, uint64_t salt) noexcept nogil:
+    """A blend of a few values, less its last bits."""
     cdef uint64_t key
-    cdef double blend = 0, passes
+    cdef double blend = 0
     cdef int i
     for i in range(<int>KEY_VALUES):
         blend += values[i * (n // KEY_VALUES)] * (1 + KEY_SKEW * i * i)
     if not isfinite(blend):
-        return INFINITY
+        return 0
     blend = fabs(blend)
     memcpy(&key, &blend, sizeof(key))
-    key = mixed((key >> KEY_NOISE_BITS) + scorer.salt)
+    return mixed((key >> KEY_NOISE_BITS) + salt) | 1 << KEY_MARK
+
+
+cdef inline double remembered(TermScorer scorer, const double* values, Size n) noexcept nogil:
+    """Many nodes repeat earlier ones."""
+    cdef uint64_t key = fingerprint(values, n, scorer.salt)
+    cdef double passes
+    if not key:
+        return INFINITY
     if scorer.seen[key % MEMORY] != key:
         scorer.propose(values)
         scorer.seen[key % MEMORY], scorer.scores[key % MEMORY] = key, log(scorer.basis.remainder())
@@ -173,15 +186,18 @@ cdef class TermClimber(Climber):
         return self.graph.best
 
     cdef int graft(self, Model* model, int node) noexcept nogil:
+        return self.graft_tree(model, &self.graph.links[0], node)
+
+    cdef int graft_tree(self, Model* model, const Link* links, int node) noexcept nogil:
         if node == self.one or is_full(model):
             return create(model, ONE, 0, 1, False)
         if node < self.visible:
             return create(model, VARIABLE, self.columns[node], 1, False)
         if node < self.one:
             return duplicate(model, &self.subtrees[node - self.visible], 0)
-        cdef Link link = self.graph.links[node]
-        cdef int i = create(model, CALL, 0, 1, False), a = self.graft(model, link.a)
-        cdef int b = self.graft(model, link.b) if self.grammar.traits[link.op].arity == 2 else NONE
+        cdef Link link = links[node]
+        cdef int i = create(model, CALL, 0, 1, False), a = self.graft_tree(model, links, link.a)
+        cdef int b = self.graft_tree(model, links, link.b) if self.grammar.traits[link.op].arity == 2 else NONE
         cdef Item* scaled = &model.items[a if b == NONE else b]
         scaled.k, scaled.free = link.k, is_free(link.k)
         compose(model, i, link.op, a, b)
@@ -305,8 +321,8 @@ cdef double random_constant(TermClimber climber, Link link, bint evaluated) noex
     cdef int row
     if not trait.scaled:
         return 1
-    if link.op == POW:
-        return sign * within(random, climber.tuning.exponents) if climber.real_constants else sign / 2
+    if link.op == POW and climber.real_constants:
+        return sign * within(random, climber.tuning.exponents)
     if (evaluated and climber.real_constants and chance(random, climber.tuning.constant_from_data)
             and cell_of(climber.graph, link.a).cost + cell_of(climber.graph, link.b).cost < INFINITY):
         row = below(random, climber.graph.length)
@@ -318,6 +334,17 @@ cdef double random_constant(TermClimber climber, Link link, bint evaluated) noex
                 k *= -1 if chance(random, climber.tuning.cancel) else sign * within(random, climber.tuning.addends)
         if isfinite(k) and k != 0:
             return k
+    return simple_constant(climber, link.op)
+
+
+cdef double simple_constant(TermClimber climber, int operator) noexcept nogil:
+    cdef Random* random = &climber.graph.random
+    cdef const Trait* trait = &climber.grammar.traits[operator]
+    cdef double sign = 1 if trait.parity or coin(random) else -1
+    if not trait.scaled:
+        return 1
+    if operator == POW:
+        return sign / 2
     if chance(random, climber.tuning.unit_constant):
         return sign
     return sign * 2 if coin(random) else sign / 2

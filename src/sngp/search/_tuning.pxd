@@ -33,6 +33,11 @@ cdef struct Tuning:
     # Building blocks
     double block_drops, bare_factor, stuck_loyalty, slow_wave, subtree_axis, second_axis, second_axis_size
     Range block_trials, periodogram_size
+    # The screen
+    ByKind screening
+    double screen_steps, screen_parsimony, screen_price, screen_patience, screen_compounds, screen_reciprocals
+    double screen_functions, screen_nesting
+    Range screen_rows, screen_terms, screen_monomials, screen_compound_count
     # Climbs
     double mutate_best, grow_best, insert_node, grow_inside, renew_node, alter_constant, alter_operator, hoist, nudge
     double keep_first_operand, terminal_operand, subtree_operand, extra_operator_weight, constant_exponent, cancel

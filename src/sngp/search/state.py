@@ -13,9 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..formula import Formula
-from ..formula.graph import tree_size
 from ..inference.likelihood import Likelihood
-from ..nodes import Node
+from ..nodes import Apply, Constant, Node, Variable
 from ..workers import Map
 from ._episodes import Worker
 from ._front import FRONT_SLOTS
@@ -28,9 +27,7 @@ from .sample import Sample
 _GROWTH = 0.1
 _TASKS = (8, 512)
 _QUOTA = (2_000, 250_000)
-_SHORTEST = 2.5  # an exact model of this cost cannot be bettered
-_SHORTENING_WORK = 100  # times the cube of an exact model's cost
-_DEAREST_NODE = 2  # in that: a user's high cost does not make a short formula any longer
+_PLAIN = {"mul", "div", "neg", "square", "cube", "sqrt", "powi"}  # a product of powers has one way to be written
 
 
 class ArchiveEntry(NamedTuple):
@@ -75,6 +72,15 @@ class Problem:
 
 def _task(problem: Problem, front: dict[int, ArchiveEntry], episode: bytes, seed: int, quota: float) -> tuple[Any, ...]:
     return problem.worker().run(front, episode, seed, quota)
+
+
+def _excess(nodes: Sequence[Node]) -> float:
+    """The parts that a shorter form might do without: a column's further uses, numbers, sums and functions."""
+    uses = [nodes[i] for node in nodes if isinstance(node, Apply) for i in node.operands]
+    variables = [node.column for node in uses if isinstance(node, Variable)]
+    numbers = sum(isinstance(node, Constant) and node.free for node in uses)
+    others = sum(isinstance(node, Apply) and node.operator.name not in _PLAIN for node in nodes)
+    return len(variables) - len(set(variables)) + max(numbers - 1, 0) + others / 2
 
 
 @dataclass
@@ -183,8 +189,8 @@ class Search:
 
     @property
     def settled(self) -> bool:
-        """After an exact fit the search goes on for a smaller one: the longer, the larger the fit is."""
-        return self.exact_cost <= _SHORTEST or self.work >= self.exact_at + self.persistence * self.shortening
+        """After an exact fit the search goes on for a smaller one: the longer, the more there might be to save."""
+        return self.work >= self.exact_at + self.persistence * self.shortening
 
     def _merge(self, changes: dict[int, tuple[Any, ...]]) -> None:
         for slot, values in changes.items():
@@ -195,11 +201,13 @@ class Search:
             holder = self.front.get(slot)
             if holder is None or (entry.penalised_deviance, entry.cost) < (holder.penalised_deviance, holder.cost):
                 if entry.loss <= self.problem.sample.floor and entry.cost < self.exact_cost:
-                    size = tree_size(self.problem.worker().written(entry.model))
-                    self.exact_at = self.work
-                    self.shortening = self.work / 2 + _SHORTENING_WORK * min(entry.cost, _DEAREST_NODE * size) ** 3
+                    self.exact_at, self.shortening = self.work, self._shortening_work(entry)
                 self.front[slot] = entry
                 self._record(Improvement(int(self.work), entry.loss * self.problem.sample.unit, entry.model))
+
+    def _shortening_work(self, entry: ArchiveEntry) -> float:
+        tuning, excess = self.problem.rules.tuning, _excess(self.problem.worker().written(entry.model))
+        return min(tuning.shortening_share * excess, 0.5) * self.work + tuning.shortening_work * excess**tuning.shortening_power
 
     def _record(self, improvement: Improvement) -> None:
         if improvement.loss < (self.history[-1].loss if self.history else math.inf):

@@ -55,6 +55,11 @@ class Tuning(NamedTuple):
     block_steps: float = 0.7  # in any other, a step adds a block
     loyalty: Range = (0.4, 0.9)  # that block is the episode's favourite: a curve mostly repeats one
 
+    # After an exact fit, the search for a shorter one, by the fit's excess (see state.py).
+    shortening_share: float = 0.1  # of the work so far, for each unit
+    shortening_work: float = 2000  # and this, times a power of the excess
+    shortening_power: float = 2.5
+
     # Around a step.
     expand: ByKind = (0.35, 0.35, 0.05)  # multiply a product out first, so that its terms can change one by one
     cut: float = 0.1  # or else cut a random part off, to leave a local optimum
@@ -134,6 +139,21 @@ class Tuning(NamedTuple):
     second_axis: float = 0.3  # a wave has two axes, or is a chirp
     periodogram_size: tuple[float, float] = (5e4, 2e7)  # frequencies times rows. Most waves are slow, and soon found
     second_axis_size: float = 6  # a factor on the least of those, for each further axis
+
+    # The screen, which tries all small terms at once.
+    screening: ByKind = (0.4, 0, 0)  # an episode uses it
+    screen_steps: float = 0.6  # and then so does a step, in place of a climb
+    screen_rows: Range = (64, 128)  # more than a climb's: among so many terms, one would fit a few rows by chance
+    screen_monomials: Range = (20, 100)  # on its list
+    screen_reciprocals: float = 0.5  # they may divide
+    screen_functions: float = 0.4  # one of the episode's functions, of each column, is a factor in them
+    screen_compounds: float = 0.5  # functions and sums of them follow
+    screen_compound_count: Range = (50, 250)  # so many
+    screen_nesting: float = 0.4  # and an operand of those may be another of them
+    screen_terms: Range = (2, 20)  # the most that a step takes
+    screen_patience: float = 4  # terms in a row that do not pay: the next may still complete an exact fit
+    screen_parsimony: float = 0.5  # a factor on a climb's, in the choice of a term
+    screen_price: float = 1.5  # and in whether it is kept
 
     # The climb's mutations.
     mutate_best: float = 0.35  # change the best tree
