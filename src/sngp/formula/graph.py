@@ -129,6 +129,20 @@ def summands(nodes: Sequence[Node]) -> list[int]:
     return found
 
 
+def applied(operator: Operator, *operands: Sequence[Node]) -> list[Node]:
+    """An operator on whole formulas."""
+    nodes: list[Node] = []
+    roots = []
+    for operand in operands:
+        start = len(nodes)
+        for node in operand:
+            if isinstance(node, Apply):
+                node = Apply(node.operator, tuple(start + i for i in node.operands))
+            nodes.append(node)
+        roots.append(len(nodes) - 1)
+    return [*nodes, Apply(operator, tuple(roots))]
+
+
 def narrowed(nodes: Sequence[Node], used: Sequence[int]) -> list[Node]:
     """The same nodes, for a table of these columns alone."""
     places = {column: place for place, column in enumerate(used)}

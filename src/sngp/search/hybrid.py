@@ -11,7 +11,7 @@ import numpy as np
 from ..inference.dataset import Dataset
 from ..inference.likelihood import Likelihood
 from ..nodes import Constant, Node
-from ..workers import workers
+from ..workers import Map, workers
 from .audit import Audit
 from .proposer import seconds_to_conclude
 from .rules import Rules
@@ -39,7 +39,7 @@ def run(
     max_evals: float = math.inf,
     deadline: float = math.inf,
     n_jobs: int | None = 1,
-    after_round: Callable[[], object] = lambda: None,
+    after_round: Callable[[Map], object] = lambda spread: None,
 ) -> str:
     """Advance a search, and say why it stopped. Time is left before the deadline to conclude."""
     search, started = audit.search, time.perf_counter()
@@ -59,7 +59,7 @@ def run(
                 affordable = (end - now) * (search.work - first + _PRIOR_WORK) / (now - started + _PRIOR_SECONDS)
                 search.advance(spread, max(min(last - search.work, affordable), 1), end)
                 audit.after_round(end)
-                if after_round():
+                if after_round(spread):
                     return "callback"
     except KeyboardInterrupt:
         return "interrupted"

@@ -11,10 +11,12 @@ from ..constraints.protocol import objection
 from ..inference.dataset import Dataset
 from ..nodes import Constant, Node, Variable
 from ..progress import Progress
+from ..workers import Map
 from . import guesses as guessing
 from . import hybrid
 from .audit import Audit
 from .buckingham import BuckinghamSearch
+from .peeling import Peeler
 from .proposer import SearchProposer
 from .rules import Rules
 
@@ -53,6 +55,7 @@ class Run:
             )
         self.notes = [] if guesses is None else guessing.offer(guesses, search, deadline)
         self.audit = Audit(search)
+        self.peeler = Peeler(search)
         self.groups = None if units is None else BuckinghamSearch.of(search, units.units)
         self._prove_best()
 
@@ -67,10 +70,11 @@ class Run:
         proof_seconds = min(_PROOF_SHARE * (self.deadline - self.started), _PROOF_SECONDS) if self.shapes else 0
         end = self.deadline - proof_seconds
 
-        def after_round() -> object:
+        def after_round(spread: Map) -> object:
             nonlocal next_call, next_save
             if self.groups is not None:
                 self.groups.keep_pace(end, self.budget)
+            self.peeler.keep_pace(self.search.problem.rules.tuning.peeling, spread, end, self.budget)
             self._prove_best()
             now = time.perf_counter()
             if checkpoint is not None and self.search.front and now >= next_save:

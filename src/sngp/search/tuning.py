@@ -60,6 +60,19 @@ class Tuning(NamedTuple):
     shortening_work: float = 2000  # and this, times a power of the excess
     shortening_power: float = 2.5
 
+    # Peeling: searches for what lies inside the outer layers of a law.
+    peeling: float = 0.5  # their share of the work
+    peeling_delay: float = 100_000  # the work before the first, so that a plain law is quick
+    new_peel: float = 0.55  # a new one is started; else one goes on
+    deeper_peel: float = 0.35  # the new one lies inside another
+    peel_product: float = 0.4  # factors come off, if any are certain
+    peel_sum: float = 0.85  # or else terms
+    first_peeling_work: float = 15_000
+    peeling_growth: float = 1.7  # a factor on a search's work, each time that it goes on
+    peeling_fatigue: float = 0.7  # the log of the error that a search must gain for each log of its work
+    peeling_parsimony: float = 0.03  # the log of the error that a unit of cost is worth
+    peeling_gain: float = 0.7  # and that makes a formula worth offering to the main search
+
     # Around a step.
     expand: ByKind = (0.35, 0.35, 0.05)  # multiply a product out first, so that its terms can change one by one
     cut: float = 0.1  # or else cut a random part off, to leave a local optimum
@@ -203,3 +216,16 @@ class Tuning(NamedTuple):
     snap_handicap: float = 4  # by which a simple number must be likelier than a real one
     lone_bit_price: float = 1.4  # of each bit of a simple number: 2·log(2), as Bayes has it
     bit_price: float = 2.3  # the same beside another fitted constant, where it is likelier to be one too
+
+
+#: What differs inside peeled layers, where only a law is of any use, and the main search minds the poles.
+INSIDE = {
+    "refining": 0.03,
+    "lawlike_refining": 0.03,
+    "building": 0.05,
+    "screening": (0.7, 0, 0),
+    "pole_penalty": 0,
+    "pole_deviance": 0,
+    "wild_penalty": 0.001,
+    "wild_deviance": 0,
+}

@@ -1,0 +1,161 @@
+"""Searches for what is left of y once its outer layers are peeled off.
+
+In `x + sqrt(u)`, a formula for u that is half right is undefined on some rows, and fits worse than a polynomial. So no
+sequence of good steps leads there. But the front soon agrees on x, and (y - x)² is u itself, which is a table like any
+other. Many such tables are tried for a moment each. Those that come closest to y go on, and are peeled in their turn.
+"""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from .._program import Program
+from ..formula import graph
+from ..inference.dataset import Dataset
+from ..nodes import Node
+from ..workers import Map
+from . import hybrid
+from .layers import FUNCTIONS, NEGATIVE, Layer, Parts
+from .state import Search
+from .tuning import INSIDE
+
+_ROWS = 256
+_LEAST_KEPT = 0.9  # the share of the rows on which the layers must come off
+_MAX_LAYERS = 6
+_SOME_LAW = 0.5  # the loss below which a front has something to agree on
+_MAX_KEPT = 12  # searches that may go on
+_MAX_VOTERS = 12  # of a front's formulas
+_DRAWS = 8  # for layers that have not been tried
+_START_WORK, _REVIEW_WORK, _ADOPT_WORK = 10_000, 2_000, 10_000  # in Python, in proportion to measured time
+_TINY = 1e-12  # of y's usual size: a smaller error is rounding
+
+
+@dataclass
+class Inside:
+    """A search for what lies inside some layers, the outermost first."""
+
+    layers: tuple[Layer, ...]
+    search: Search
+    #: Of its best formula, with the layers put back: the mean log of the error in y, and a price on the cost.
+    misfit: float = math.inf
+    #: The same for the last formula that the main search was offered.
+    offered: float = math.inf
+    _parts: tuple[object, Parts] | None = field(default=None, repr=False)
+
+    @property
+    def can_be_peeled(self) -> bool:
+        return len(self.layers) < _MAX_LAYERS and self.search.ranked()[0].loss < _SOME_LAW
+
+    def whole(self, nodes: Sequence[Node]) -> Sequence[Node]:
+        for layer in reversed(self.layers):
+            nodes = layer.around(nodes)
+        return nodes
+
+    def parts(self) -> Parts:
+        entries = sorted(self.search.ranked(), key=lambda entry: -entry.loss)
+        voters = entries[:: -1 - len(entries) // _MAX_VOTERS][::-1]
+        if self._parts is None or self._parts[0] != voters:
+            self._parts = voters, Parts([self.search.written(entry) for entry in voters], self.search.problem.sample.y)
+        return self._parts[1]
+
+
+class Peeler:
+    """Feeds the main search. The work counts against its budget."""
+
+    def __init__(self, main: Search) -> None:
+        self.main, self.tuning = main, main.problem.rules.tuning
+        self.outermost = Inside((), main)
+        self.insides: list[Inside] = []
+        self.tried: set[bytes] = set()
+        self.rng = np.random.default_rng([main.seed, 1])
+        self.counted, self.credit = self.tuning.peeling_delay, 0.0
+        self.X, self.y, *_ = main.likelihood.subset.rows.take(slice(_ROWS))
+        self.rules = main.problem.rules._replace(constraints=(), tuning=self.tuning._replace(**INSIDE))
+        chosen = {operator.name for operator in self.rules.operators}
+        self.functions = [layers for layers in FUNCTIONS if all(layer.operator in chosen for layer in layers)]
+
+    def keep_pace(self, share: float, spread: Map, deadline: float, budget: float) -> None:
+        """Catch up with the main search, to this share of the work."""
+        main = self.main
+        self.credit += max(main.work - self.counted, 0) * share / (1 - share)
+        while self.credit > 0 and main.exact_cost == math.inf and main.work < budget and time.perf_counter() < deadline:
+            before = main.work
+            if (inside := self._next()) is not None:
+                self._advance(inside, spread, deadline)
+            main.work += _REVIEW_WORK
+            self.credit -= main.work - before
+        self.counted = max(main.work, self.counted)
+
+    def _next(self) -> Inside | None:
+        """A new search, or one that has done well for the work that it has had."""
+        self.insides.sort(key=lambda one: one.misfit + self.tuning.peeling_fatigue * math.log(one.search.work))
+        del self.insides[_MAX_KEPT:]
+        good = self.insides[min(self.rng.geometric(0.5), len(self.insides)) - 1] if self.insides else None
+        if good is not None and self.rng.random() > self.tuning.new_peel:
+            return good
+        is_deeper = good is not None and good.can_be_peeled and self.rng.random() < self.tuning.deeper_peel
+        outer = good if good and is_deeper else self.outermost
+        for _ in range(_DRAWS):
+            if (inside := self._start(outer, self._draw_layers(outer))) is not None:
+                self.insides.append(inside)
+                return inside
+        return good
+
+    def _draw_layers(self, outer: Inside) -> list[Layer]:
+        rng, tuning, parts = self.rng, self.tuning, outer.parts()
+        certain = parts.a_product(rng) if rng.random() < tuning.peel_product else None
+        certain = certain or (parts.a_sum(rng) if rng.random() < tuning.peel_sum else None)
+        if certain is None and outer.layers:
+            return []
+        return [*filter(None, [certain]), *self.functions[rng.integers(len(self.functions))]]
+
+    def _start(self, outer: Inside, more: Sequence[Layer]) -> Inside | None:
+        layers, y = [], self.y
+        for layer in (*outer.layers, *more):
+            if layer.operator in ("sqrt", "exp") and np.median(y) < 0:
+                layers, y = [*layers, NEGATIVE], -y
+            layers, y = [*layers, layer], layer.undone(y, self.X)
+        kept = np.isfinite(y)
+        key = np.frexp(y)[0].astype(np.float16).tobytes()
+        if not more or kept.mean() < _LEAST_KEPT or key in self.tried:
+            return None
+        self.tried.add(key)
+        sizes = abs(y[kept])
+        try:  # under these weights no few rows hold all the loss
+            data = Dataset(self.X[kept], y[kept], (sizes + (np.median(sizes) or 1)) ** -2, loss="squared")
+        except ValueError:  # too large or too small to square
+            return None
+        self.main.work += _START_WORK
+        return Inside(tuple(layers), hybrid.start(data, int(self.rng.integers(2**63)), self.rules))
+
+    def _advance(self, inside: Inside, spread: Map, deadline: float) -> None:
+        search, before = inside.search, inside.search.work
+        while search.work < max(self.tuning.peeling_growth * before, self.tuning.first_peeling_work):
+            search.advance(spread, deadline=deadline)
+            if search.settled or time.perf_counter() > deadline:
+                break
+        self.main.work += search.work - before
+        best = search.ranked()[0]
+        whole = inside.whole(search.written(best))
+        inside.misfit = self._misfit(whole) + self.tuning.peeling_parsimony * graph.tree_size(whole)
+        if search.settled:
+            self.insides.remove(inside)
+        rank = sum(other.misfit < inside.misfit for other in self.insides)
+        if inside.misfit < inside.offered - self.tuning.peeling_gain and (rank < 2 or search.settled):
+            inside.offered = inside.misfit
+            self.main.adopt([whole])
+            self.main.work += _ADOPT_WORK
+        import os
+        if os.environ.get("PEEL"):
+            from ..formula import Formula
+            print(f"{self.main.work/1e3:.0f} {search.work/1e3:.0f} {inside.misfit:.1f} {best.loss:.0e}", [(l.operator, str(Formula(l.known, search.likelihood.data.names).rounded(3)) if l.known else "") for l in inside.layers], str(search.formula(best).rounded(2))[:90])
+
+    @np.errstate(all="ignore")
+    def _misfit(self, nodes: Sequence[Node]) -> float:
+        errors = np.nan_to_num(abs(Program(nodes)(self.X) - self.y), nan=abs(self.y).max())
+        return float(np.log(errors + _TINY * np.median(abs(self.y))).mean())
