@@ -8,11 +8,12 @@ A building one puts a curve together from blocks (blocks.py), which it places by
 cimport cython
 from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport uint64_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
-from .._random cimport Random, below, chance, log_uniform, uniform
+from .._random cimport Random, below, chance, log_uniform, mixed, uniform
 from .._vectors cimport LANES, Size, padded
 from ._algebra cimport expand, extend_domain
+from ._catalogue cimport MAX_CATALOGUE_ROWS
 from ._fitter cimport EVEN, MAX_BLOCK, SEARCH, Batch, Fitter
 from ._front cimport Front, pack, unpack
 from ._grammar cimport POW, Grammar
@@ -20,7 +21,6 @@ from ._model cimport CALL, PRODUCT, SUM, Model, copy, set_constant, unlink
 from ._normal cimport normalise
 from ._polish cimport polish
 from ._scorer cimport ModelScorer
-from ._screen cimport MAX_SCREEN_ROWS
 from ._step cimport LinearisedStep, StepOptions
 from ._tuning cimport BUILDING, EXPLORING, REFINING, Tuning, coin, within
 from ._writer cimport read_nodes
@@ -52,6 +52,15 @@ cdef struct Episode:
     double building_lead  # likewise
 
 
+cdef uint64_t shape_of(const Model* model, int i) noexcept nogil:
+    cdef uint64_t h = mixed(model.items[i].kind * 1000 + model.items[i].index * (model.items[i].kind in (1, CALL)))
+    cdef int c = model.items[i].child
+    while c != -1:
+        h += shape_of(model, c)
+        c = model.items[c].next
+    return mixed(h + (77 if model.items[i].free else <long long>(2 * model.items[i].k)))
+
+
 def model_of(bytes episode):
     """The model at which an unfinished episode stands."""
     return episode[sizeof(Episode):]
@@ -70,7 +79,9 @@ cdef class Worker:
     cdef Random* random
     cdef double level  # the constant from which an episode starts
     cdef bint steers  # whether every step must satisfy the constraints
+    cdef bint is_stalled  # whether the front has long gained nothing
     cdef Episode episode
+    cdef uint64_t seen[4096]
     cdef Model current, candidate, donor
 
     def __cinit__(self, Grammar grammar not None, sample, constraint_cost, bint steers):
@@ -82,13 +93,14 @@ cdef class Worker:
         self.random = self.step.random
         self.level = sample.centre or NEAR_ZERO * sample.spread
 
-    def run(self, dict front, bytes episode, Random seed, double quota):
+    def run(self, dict front, bytes episode, Random seed, double quota, bint is_stalled):
         """Go on with an episode, and start others, until the quota of work is spent or a first exact fit is found.
 
         Returns the changes to the front, the unfinished episode and the work done.
         """
         self.front.load(front)
-        self.random[0] = seed
+        self.random[0], self.is_stalled = seed, is_stalled
+        memset(self.seen, 0, sizeof(self.seen))
         self.fitter.work = self.step.climber.scorer.work = 0
         self.episode.lead = self.episode.steps_left = 0
         if len(episode) > <Size>sizeof(Episode):
@@ -163,6 +175,8 @@ cdef class Worker:
         """Take a step, in a new episode if the last has ended. Its kind is one that is behind its share."""
         cdef bint lawlike = self.front.lowest_loss < self.tuning.lawlike_loss
         cdef double before = self.work(), share = self.tuning.lawlike_refining if lawlike else self.tuning.refining
+        if self.is_stalled:
+            share = min(share, self.tuning.stalled_refining)
         if self.episode.steps_left <= 0 or self.episode.stalled >= self.episode.patience:
             self.draw_episode(
                 BUILDING if self.episode.building_lead < 0 else REFINING if self.episode.lead < 0 else EXPLORING)
@@ -215,7 +229,8 @@ cdef class Worker:
         options.blocks = options.screens = 0
         if chance(random, tuning.screening[kind]):
             options.screens = tuning.screen_steps
-            episode.climb_rows = <int>min(max(episode.climb_rows, within(random, tuning.screen_rows)), MAX_SCREEN_ROWS)
+            episode.climb_rows = max(episode.climb_rows, <int>within(random, tuning.screen_rows))
+            episode.climb_rows = min(episode.climb_rows, MAX_CATALOGUE_ROWS)
         if kind == BUILDING:
             options.blocks = 1 if chance(random, only_blocks) else tuning.block_steps
             options.loyalty = within(random, tuning.loyalty)
@@ -273,6 +288,12 @@ cdef class Worker:
         episode.steps_left -= 1
         if not self.vary(model):
             return
+        cdef uint64_t key
+        if self.tuning.x_memory:
+            key = shape_of(model, 0)
+            if self.seen[key % 4096] == key and chance(self.random, self.tuning.x_memory):
+                return
+            self.seen[key % 4096] = key
         loss = self.refit(model)
         score = self.scorer.score(model, loss)
         if not score < INFINITY or (self.scorer.writer.size > episode.max_size and loss > self.fitter.floor):

@@ -6,6 +6,8 @@ cdef enum:
     MAX_TERMS = 64  # columns of a least-squares problem, and free constants of a model
     PITCH = MAX_TERMS + 8  # of a matrix: room for the residual, and for `dots` to round up
 
+cdef double UNRESOLVED, MIN_REMAINDER
+
 ctypedef double Matrix[PITCH][PITCH]
 
 # Factor a + damping·I, a symmetric with a unit diagonal, into lower·lowerᵀ. False unless it is positive definite.

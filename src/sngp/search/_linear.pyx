@@ -11,8 +11,8 @@ from .._vectors cimport LANES
 # Shares of a column's square that are left outside the basis.
 cdef double CANCELLED = 1e-4  # below this, one pass of Gram-Schmidt has lost digits
 cdef double DEPENDENT = 1e-22  # below this, the column adds nothing
-cdef double UNRESOLVED = 1e-11  # likewise in `remainder`, which subtracts squares and so has half the digits
-cdef double MIN_REMAINDER = 1e-9  # of the residual's square. Below it lies rounding, and the cheaper term should win
+UNRESOLVED = 1e-11  # likewise in `remainder`, which subtracts squares and so has half the digits
+MIN_REMAINDER = 1e-9  # of the residual's square. Below it lies rounding, and the cheaper term should win
 
 
 cdef bint cholesky(const double (*a)[PITCH], double damping, int n, double (*lower)[PITCH]) noexcept nogil:

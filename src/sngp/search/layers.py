@@ -84,8 +84,8 @@ class Parts:
             for factors, value in _drawn(self.terms, rng)
             if not ((scale := _nearest_simple(value)).free and only_simple) and (factors or with_number)
         ]
-        if not found:  # about which a y with heavy tails may lie
-            return Layer("add", (Constant(self.median, True),)) if with_number else None
+        if not found:  # a y with heavy tails may lie about a number
+            return Layer("add", (Constant(self.median, True),))
         return Layer("add", tuple(terms.written(Sum(tuple(found)), OPERATORS)))
 
     def a_product(self, rng: np.random.Generator) -> Layer | None:

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import math
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -30,8 +31,8 @@ _MAX_LAYERS = 6
 _SOME_LAW = 0.5  # the loss below which a front has something to agree on
 _MAX_KEPT = 12  # searches that may go on
 _MAX_VOTERS = 12  # of a front's formulas
-_DRAWS = 8  # for layers that have not been tried
-_START_WORK, _REVIEW_WORK, _ADOPT_WORK = 10_000, 2_000, 10_000  # in Python, in proportion to measured time
+_DRAWS = 3  # for layers that have not been tried
+_START_WORK, _REVIEW_WORK, _ADOPT_WORK = 8_000, 1_000, 6_000  # in Python, in proportion to measured time
 _TINY = 1e-12  # of y's usual size: a smaller error is rounding
 
 
@@ -73,56 +74,73 @@ class Peeler:
         self.insides: list[Inside] = []
         self.tried: set[bytes] = set()
         self.rng = np.random.default_rng([main.seed, 1])
-        self.counted, self.credit = self.tuning.peeling_delay, 0.0
+        self.counted, self.credit = self.tuning.peeling_delay, defaultdict[object, float](float)
+        self.waiting: list[tuple[Layer, ...]] = []
         self.X, self.y, *_ = main.likelihood.subset.rows.take(slice(_ROWS))
         self.rules = main.problem.rules._replace(constraints=(), tuning=self.tuning._replace(**INSIDE))
+        self.largest, self.tiny = abs(self.y).max(), _TINY * float(np.median(abs(self.y)) or 1)
         chosen = {operator.name for operator in self.rules.operators}
         self.functions = [layers for layers in FUNCTIONS if all(layer.operator in chosen for layer in layers)]
 
     def keep_pace(self, share: float, spread: Map, deadline: float, budget: float) -> None:
-        """Catch up with the main search, to this share of the work."""
+        """Catch up with the main search, to this share of the work. What there is no use for goes back to it."""
         main = self.main
-        self.credit += max(main.work - self.counted, 0) * share / (1 - share)
-        while self.credit > 0 and main.exact_cost == math.inf and main.work < budget and time.perf_counter() < deadline:
-            before = main.work
-            if (inside := self._next()) is not None:
+        earned = max(main.work - self.counted, 0) * share / (1 - share)
+        for way, part in ((self._new, self.tuning.new_peels), (self._promising, 1 - self.tuning.new_peels)):
+            self.credit[way] += part * earned
+            while self.credit[way] > 0 and main.exact_cost == math.inf and main.work < budget:
+                before = main.work
+                if time.perf_counter() > deadline or (inside := way()) is None:
+                    self.credit[way] = 0
+                    break
                 self._advance(inside, spread, deadline)
-            main.work += _REVIEW_WORK
-            self.credit -= main.work - before
+                self.credit[way] -= main.work - before
         self.counted = max(main.work, self.counted)
 
-    def _next(self) -> Inside | None:
-        """A new search, or one that has done well for the work that it has had."""
-        self.insides.sort(key=lambda one: one.misfit + self.tuning.peeling_fatigue * math.log(one.search.work))
+    def _handicap(self, inside: Inside) -> float:
+        return inside.misfit + self.tuning.peeling_fatigue * math.log(inside.search.work)
+
+    def _leader(self) -> Inside | None:
+        """One of the best for the work that they have had."""
+        self.insides.sort(key=self._handicap)
         del self.insides[_MAX_KEPT:]
-        good = self.insides[min(self.rng.geometric(0.5), len(self.insides)) - 1] if self.insides else None
-        if good is not None and self.rng.random() > self.tuning.new_peel:
-            return good
-        is_deeper = good is not None and good.can_be_peeled and self.rng.random() < self.tuning.deeper_peel
-        outer = good if good and is_deeper else self.outermost
+        return self.insides[min(self.rng.geometric(0.5), len(self.insides)) - 1] if self.insides else None
+
+    def _promising(self) -> Inside | None:
+        self._review(self.outermost)
+        leader = self._leader()
+        return leader if leader and self._handicap(leader) < self._handicap(self.outermost) else None
+
+    def _new(self) -> Inside | None:
+        """Each part that may be certain is tried with every function in turn."""
         for _ in range(_DRAWS):
-            if (inside := self._start(outer, self._draw_layers(outer))) is not None:
-                self.insides.append(inside)
-                return inside
-        return good
+            while self.waiting:
+                if (inside := self._start(self.waiting.pop(0))) is not None:
+                    self.insides.append(inside)
+                    return inside
+            self._draw_layers()
+        return None
 
-    def _draw_layers(self, outer: Inside) -> list[Layer]:
-        rng, tuning, parts = self.rng, self.tuning, outer.parts()
-        certain = parts.a_product(rng) if rng.random() < tuning.peel_product else None
-        certain = certain or (parts.a_sum(rng) if rng.random() < tuning.peel_sum else None)
-        if certain is None and outer.layers:
-            return []
-        return [*filter(None, [certain]), *self.functions[rng.integers(len(self.functions))]]
+    def _draw_layers(self) -> None:
+        rng, tuning, outer = self.rng, self.tuning, self._leader()
+        if not (outer and outer.can_be_peeled and rng.random() < tuning.deeper_peel):
+            outer = self.outermost
+        certain = outer.parts().a_product(rng) if rng.random() < tuning.peel_product else None
+        certain = certain or (outer.parts().a_sum(rng) if rng.random() < tuning.peel_sum else None)
+        if certain is not None:
+            self.waiting = [(*outer.layers, certain, *function) for function in self.functions]
+        elif not outer.layers:
+            self.waiting = [function for function in self.functions if function]
 
-    def _start(self, outer: Inside, more: Sequence[Layer]) -> Inside | None:
+    def _start(self, drawn: Sequence[Layer]) -> Inside | None:
         layers, y = [], self.y
-        for layer in (*outer.layers, *more):
+        for layer in drawn:
             if layer.operator in ("sqrt", "exp") and np.median(y) < 0:
                 layers, y = [*layers, NEGATIVE], -y
             layers, y = [*layers, layer], layer.undone(y, self.X)
         kept = np.isfinite(y)
         key = np.frexp(y)[0].astype(np.float16).tobytes()
-        if not more or kept.mean() < _LEAST_KEPT or key in self.tried:
+        if kept.mean() < _LEAST_KEPT or key in self.tried:
             return None
         self.tried.add(key)
         sizes = abs(y[kept])
@@ -141,8 +159,7 @@ class Peeler:
                 break
         self.main.work += search.work - before
         best = search.ranked()[0]
-        whole = inside.whole(search.written(best))
-        inside.misfit = self._misfit(whole) + self.tuning.peeling_parsimony * graph.tree_size(whole)
+        whole = self._review(inside)
         if search.settled:
             self.insides.remove(inside)
         rank = sum(other.misfit < inside.misfit for other in self.insides)
@@ -156,6 +173,10 @@ class Peeler:
             print(f"{self.main.work/1e3:.0f} {search.work/1e3:.0f} {inside.misfit:.1f} {best.loss:.0e}", [(l.operator, str(Formula(l.known, search.likelihood.data.names).rounded(3)) if l.known else "") for l in inside.layers], str(search.formula(best).rounded(2))[:90])
 
     @np.errstate(all="ignore")
-    def _misfit(self, nodes: Sequence[Node]) -> float:
-        errors = np.nan_to_num(abs(Program(nodes)(self.X) - self.y), nan=abs(self.y).max())
-        return float(np.log(errors + _TINY * np.median(abs(self.y))).mean())
+    def _review(self, inside: Inside) -> Sequence[Node]:
+        """Set its misfit, and return the whole formula that has it."""
+        whole = inside.whole(inside.search.written(inside.search.ranked()[0]))
+        errors = np.fmin(abs(Program(whole)(self.X) - self.y), self.largest) + self.tiny
+        inside.misfit = float(np.log(errors).mean()) + self.tuning.peeling_parsimony * graph.tree_size(whole)
+        self.main.work += _REVIEW_WORK
+        return whole

@@ -27,6 +27,8 @@ from .sample import Sample
 _GROWTH = 0.1
 _TASKS = (8, 512)
 _QUOTA = (2_000, 250_000)
+_GAIN = 4  # of deviance
+_STALLED = 2  # times the work at the last gain
 _PLAIN = {"mul", "div", "neg", "square", "cube", "sqrt", "powi"}  # a product of powers has one way to be written
 
 
@@ -70,8 +72,8 @@ class Problem:
         return Problem, (self.sample, self.rules)
 
 
-def _task(problem: Problem, front: dict[int, ArchiveEntry], episode: bytes, seed: int, quota: float) -> tuple[Any, ...]:
-    return problem.worker().run(front, episode, seed, quota)
+def _task(problem: Problem, *arguments: Any) -> tuple[Any, ...]:
+    return problem.worker().run(*arguments)
 
 
 def _excess(nodes: Sequence[Node]) -> float:
@@ -99,6 +101,9 @@ class Search:
     #: The episodes that the last round left unfinished, one a task.
     episodes: list[bytes] = field(default_factory=list)
     history: list[Improvement] = field(default_factory=list)
+    #: The best score when it last fell by more than chance, and the work then.
+    gained_to: float = math.inf
+    gained_at: float = 0.0
     #: The work at which the smallest exact model was found.
     exact_at: float = math.inf
     #: And the further work that is then spent on seeking a smaller one.
@@ -126,7 +131,8 @@ class Search:
         self.episodes += [b""] * (tasks - len(self.episodes))
         self.rounds += 1
         archive = self.front | self.runners_up
-        results = spread(_task, repeat(self.problem), repeat(archive), self.episodes[:], seeds, repeat(quota))
+        shared = repeat(quota), repeat(self.work > _STALLED * self.gained_at)
+        results = spread(_task, repeat(self.problem), repeat(archive), self.episodes[:], seeds, *shared)
         for task, (changes, episode, done) in enumerate(results):
             self.episodes[task] = episode
             self.work += done
@@ -139,6 +145,7 @@ class Search:
         formulas = [*formulas, *map(self.written, self.ranked()), *map(self.written, self.best_runners_up())]
         self.problem, self.likelihood = Problem(sample, self.problem.rules), likelihood
         self.front, self.runners_up, self.episodes, self.exact_at = {}, {}, [], math.inf
+        self.gained_to = math.inf
         earlier, self.history = self.history, []
         for work, _, model in earlier:
             self._record(Improvement(work, self.problem.worker().loss(model) * sample.unit, model))
@@ -203,6 +210,8 @@ class Search:
                 if entry.loss <= self.problem.sample.floor and entry.cost < self.exact_cost:
                     self.exact_at, self.shortening = self.work, self._shortening_work(entry)
                 self.front[slot] = entry
+                if self.score(entry) < self.gained_to - _GAIN / self.problem.sample.rows:
+                    self.gained_to, self.gained_at = self.score(entry), self.work
                 self._record(Improvement(int(self.work), entry.loss * self.problem.sample.unit, entry.model))
 
     def _shortening_work(self, entry: ArchiveEntry) -> float:

@@ -19,6 +19,7 @@ class Tuning(NamedTuple):
     lawlike_loss: float = 0.02  # data that some model explains this well are likely to hold a law
     lawlike_refining: float = 0.15  # the share of the work that refines then: a law is found by exploring
     refining: float = 0.85  # and otherwise: a table without a law gains by small terms
+    stalled_refining: float = 0.3  # but only this, once the front has long gained nothing
     exploring_parsimony: Range = (0.035, 0.3)  # high, so that only a law's own parts pay
     refining_parsimony: Range = (0.6, 3)  # a factor on the pick's, to fill the front on both sides of the pick
     exploring_size: Range = (20, 90)  # the largest model; a small limit stops a wrong start from growing
@@ -63,7 +64,7 @@ class Tuning(NamedTuple):
     # Peeling: searches for what lies inside the outer layers of a law.
     peeling: float = 0.5  # their share of the work
     peeling_delay: float = 100_000  # the work before the first, so that a plain law is quick
-    new_peel: float = 0.55  # a new one is started; else one goes on
+    new_peels: float = 0.6  # of that, the share of new ones; the best go on with the rest
     deeper_peel: float = 0.35  # the new one lies inside another
     peel_product: float = 0.4  # factors come off, if any are certain
     peel_sum: float = 0.85  # or else terms
@@ -160,6 +161,7 @@ class Tuning(NamedTuple):
     screen_monomials: Range = (20, 100)  # on its list
     screen_reciprocals: float = 0.5  # they may divide
     screen_functions: float = 0.4  # one of the episode's functions, of each column, is a factor in them
+    screen_all_functions: float = 0.3  # every function of every column follows them
     screen_compounds: float = 0.5  # functions and sums of them follow
     screen_compound_count: Range = (50, 250)  # so many
     screen_nesting: float = 0.4  # and an operand of those may be another of them
@@ -167,6 +169,13 @@ class Tuning(NamedTuple):
     screen_patience: float = 4  # terms in a row that do not pay: the next may still complete an exact fit
     screen_parsimony: float = 0.5  # a factor on a climb's, in the choice of a term
     screen_price: float = 1.5  # and in whether it is kept
+    screen_phases: float = 0.12  # the list is plain monomials, and the strongest wave in them
+    phase_monomials: Range = (9, 24)  # so many
+    phase_halves: float = 2  # the most halves of a phase, for each row: among more, one would fit by chance
+    x_memory: float = 0
+    x_robust: float = 0
+    x_robust_cap: float = 3
+    x_pole: float = 0
 
     # The climb's mutations.
     mutate_best: float = 0.35  # change the best tree
