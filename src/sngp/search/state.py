@@ -123,21 +123,22 @@ class Search:
         return [ArchiveEntry(*values) for nodes in formulas for values in worker.adopt({}, [nodes])[0].values()]
 
     def advance(self, spread: Map = map, at_most: float = math.inf, deadline: float = math.inf) -> None:
-        """Run a round of at most about this much work. Past the deadline, its remaining tasks are dropped."""
+        """Run a round of at most about this much work. Its remaining tasks are dropped past the deadline, and
+        once a first exact fit has changed what there is to do."""
         work = min(_GROWTH * self.work, at_most)
         tasks = int(min(max(work / _QUOTA[1] // _TASKS[0], 1) * _TASKS[0], _TASKS[1]))
         quota = min(max(work / tasks, _QUOTA[0]), _QUOTA[1], at_most / tasks)
         seeds = np.random.SeedSequence([self.seed, self.rounds]).generate_state(tasks, np.uint64).tolist()
         self.episodes += [b""] * (tasks - len(self.episodes))
         self.rounds += 1
-        archive = self.front | self.runners_up
+        archive, was_exact = self.front | self.runners_up, self.exact_at < math.inf
         shared = repeat(quota), repeat(self.work > _STALLED * self.gained_at)
         results = spread(_task, repeat(self.problem), repeat(archive), self.episodes[:], seeds, *shared)
         for task, (changes, episode, done) in enumerate(results):
             self.episodes[task] = episode
             self.work += done
             self._merge(changes)
-            if time.perf_counter() > deadline:
+            if time.perf_counter() > deadline or self.settled or (self.exact_at < math.inf and not was_exact):
                 break
 
     def move_to(self, likelihood: Likelihood, sample: Sample, formulas: Iterable[Sequence[Node]] = ()) -> None:
