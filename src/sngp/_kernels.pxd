@@ -12,6 +12,8 @@ cdef class OperatorSet:
 
 # Zeroed rows of `length` doubles. Each row starts on a cache line.
 cdef double[:, ::1] aligned(Size rows, Size length)
+# The same without the zeros, for large scratch of which a quick fit uses little.
+cdef double[:, ::1] unset(Size rows, Size length)
 
 
 cdef inline void apply(const Op* op, double* out, const double* a, const double* b, double k, Size n) noexcept nogil:

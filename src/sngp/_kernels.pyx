@@ -99,8 +99,16 @@ use_instruction_set(instruction_sets()[0])
 
 
 cdef double[:, ::1] aligned(Size rows, Size length):
+    return aligned_table(np.zeros, rows, length)
+
+
+cdef double[:, ::1] unset(Size rows, Size length):
+    return aligned_table(np.empty, rows, length)
+
+
+cdef double[:, ::1] aligned_table(allocate, Size rows, Size length):
     cdef Size size = rows * padded(length)
-    memory = np.zeros(size + 8)
+    memory = allocate(size + 8)
     cdef double[::1] view = memory
     cdef Size start = (-<size_t>&view[0] % 64) // 8
     return memory[start:start + size].reshape(rows, padded(length))

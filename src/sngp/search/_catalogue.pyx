@@ -5,7 +5,7 @@ from libc.math cimport INFINITY
 from libc.string cimport memset
 
 from .._core cimport outputs_of
-from .._kernels cimport aligned, apply, loops
+from .._kernels cimport apply, loops, unset
 from .._random cimport below, chance
 from ._grammar cimport ADD, DIV, MUL, Trait
 from ._model cimport NONE
@@ -21,7 +21,7 @@ cdef double FORMULA_WORK = 0.4, FORMULA_ROWS = 256  # in proportion to measured 
 cdef class Catalogue:
     def __cinit__(self, TermClimber climber not None):
         self.climber, self.tuning, self.random = climber, climber.tuning, &climber.graph.random
-        self.memory = aligned(TABLE_ROWS, min(<Size>MAX_CATALOGUE_ROWS, climber.scorer.basis.memory.shape[1]))
+        self.memory = unset(TABLE_ROWS, min(<Size>MAX_CATALOGUE_ROWS, climber.scorer.basis.memory.shape[1]))
 
     cdef void list_monomials(self, int most, bint plain) noexcept nogil:
         cdef int[MAX_MONOMIALS] bases

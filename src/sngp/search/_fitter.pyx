@@ -4,7 +4,7 @@ cimport cython
 from libc.float cimport DBL_MAX, DBL_MIN
 from libc.math cimport INFINITY, exp, fabs, floor, sqrt
 
-from .._kernels cimport Op, aligned, apply, loops
+from .._kernels cimport Op, apply, loops, unset
 from ._grammar cimport EXP, MAX, MIN, POW
 from ._linear cimport cholesky, solve
 from ._model cimport CALL, NONE, PRODUCT, SUM, VARIABLE, Item, is_call, is_exponent, is_unit
@@ -35,8 +35,8 @@ cdef class Fitter:
         self.rows, self.floor = sample.rows, sample.floor
         self.columns, self.logs, self.y, self.weights = sample.columns, sample.logs, sample.y, sample.weights
         cdef Size most = min(<Size>MAX_BLOCK, self.columns.shape[1])
-        self.value_memory, self.slope_memory = aligned(MAX_ITEMS, most), aligned(MAX_ITEMS, most)
-        self.scratch, self.jacobian_memory = aligned(SCRATCH_ROWS, most), aligned(PITCH, most)
+        self.value_memory, self.slope_memory = unset(MAX_ITEMS, most), unset(MAX_ITEMS, most)
+        self.scratch, self.jacobian_memory = unset(SCRATCH_ROWS, most), unset(PITCH, most)
         loops.fill(&self.scratch[ONES, 0], 1, most)
         self.predicted, self.row_weights = &self.scratch[PREDICTED, 0], &self.scratch[ROW_WEIGHTS, 0]
         self.residuals, self.jacobian = &self.scratch[RESIDUALS, 0], &self.jacobian_memory[0, 0]

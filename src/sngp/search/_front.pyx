@@ -25,7 +25,7 @@ FRONT_SLOTS = SLOTS
 cdef class Front:
     def __cinit__(self, ModelScorer scorer not None, ask_constraints):
         self.scorer, self.ask_constraints = scorer, ask_constraints
-        self.memory = np.zeros((SLOTS + RUNNERS_UP) * sizeof(Slot), np.uint8)
+        self.memory = np.empty((SLOTS + RUNNERS_UP) * sizeof(Slot), np.uint8)
         self.entries = <Slot*>&self.memory[0]
 
     cdef load(self, dict shared):

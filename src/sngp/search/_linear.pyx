@@ -5,7 +5,7 @@ import numpy as np
 cimport cython
 from libc.math cimport INFINITY, sqrt
 
-from .._kernels cimport aligned, loops
+from .._kernels cimport loops, unset
 from .._vectors cimport LANES
 
 # Shares of a column's square that are left outside the basis.
@@ -50,7 +50,7 @@ cdef void solve(const double (*lower)[PITCH], int n, double* b) noexcept nogil:
 @cython.final
 cdef class Basis:
     def __cinit__(self, Size max_length):
-        self.memory = aligned(PITCH, max_length)
+        self.memory = unset(PITCH, max_length)
         self.column = &self.memory[0, 0]
 
     cdef void reset(self, Size length) noexcept nogil:

@@ -7,7 +7,7 @@ matrices gives the residual's power at every sum and difference of two halves, e
 cimport cython
 from libc.math cimport M_PI, atan2, fabs, remainder, sqrt
 
-from .._kernels cimport aligned, apply, loops
+from .._kernels cimport apply, loops, unset
 from .._vectors cimport Size
 from ._catalogue cimport TABLE_ROWS, values_of
 from ._grammar cimport ADD
@@ -34,9 +34,9 @@ cdef class PhaseFinder:
     def __cinit__(self, Catalogue catalogue not None):
         names = [operator.name for operator in catalogue.climber.grammar.operator_set.operators]
         self.catalogue, self.sin, self.cos = catalogue, names.index("sin"), names.index("cos")
-        self.waves = aligned(PARTS * TABLE_ROWS, catalogue.memory.shape[1])
-        self.scratch = aligned(SCRATCH_ROWS, catalogue.memory.shape[1])
-        self.sums = aligned(PARTS, PARTS * TABLE_ROWS)
+        self.waves = unset(PARTS * TABLE_ROWS, catalogue.memory.shape[1])
+        self.scratch = unset(SCRATCH_ROWS, catalogue.memory.shape[1])
+        self.sums = unset(PARTS, PARTS * TABLE_ROWS)
 
     cdef void list_strongest(self) noexcept nogil:
         cdef Wave best = Wave(NONE, NONE, 0, 0, 0)

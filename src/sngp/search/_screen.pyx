@@ -9,7 +9,7 @@ In a product, whose logarithm is the linear problem, a term is one formula alone
 cimport cython
 from libc.math cimport INFINITY, exp
 
-from .._kernels cimport aligned, loops
+from .._kernels cimport loops, unset
 from .._random cimport Random, chance
 from .._vectors cimport Size
 from ._catalogue cimport MAX_MONOMIALS, TABLE_ROWS, values_of
@@ -31,12 +31,12 @@ cdef class TermScreen:
         self.catalogue = Catalogue(climber)
         self.phases = PhaseFinder(self.catalogue)
         self.scorer, self.basis = climber.scorer, climber.scorer.basis
-        self.logs = aligned(TABLE_ROWS, self.catalogue.memory.shape[1])
-        self.squares = aligned(TABLE_ROWS, self.catalogue.memory.shape[1])
-        self.scratch = aligned(SCRATCH_ROWS, TABLE_ROWS)
-        self.outside = aligned(MAX_MONOMIALS, TABLE_ROWS)
-        self.least = aligned(MAX_MONOMIALS, TABLE_ROWS)
-        self.along = aligned(MAX_MONOMIALS, TABLE_ROWS)
+        self.logs = unset(TABLE_ROWS, self.catalogue.memory.shape[1])
+        self.squares = unset(TABLE_ROWS, self.catalogue.memory.shape[1])
+        self.scratch = unset(SCRATCH_ROWS, TABLE_ROWS)
+        self.outside = unset(MAX_MONOMIALS, TABLE_ROWS)
+        self.least = unset(MAX_MONOMIALS, TABLE_ROWS)
+        self.along = unset(MAX_MONOMIALS, TABLE_ROWS)
 
     cdef void prepare(self) noexcept nogil:
         cdef double* weighted = &self.scratch[WEIGHTED, 0]

@@ -13,6 +13,7 @@ from ..formula import Formula
 from ..inference.evidence import SOLE_SUPPORT, Linearisation
 from ..inference.likelihood import Likelihood, exact_errors
 from ..inference.noise import LEAST_TRUST
+from ..inference.noise_fit import EXACT
 from ..nodes import Constant
 from . import baselines
 from .sample import Sample
@@ -47,12 +48,16 @@ class Audit:
         #: The formulas that the noise last went best with, which other weights may have pushed off the front.
         self.references: list[Formula] = []
         self.near_rounding = self._rounding_loss() * _NEAR_ROUNDING
-        if self._follows_noise and _is_lopsided(y := search.likelihood.subset.rows.y):
-            self.references = [Formula([Constant(float(np.median(y)), True)], data.names)]
-            self._follow_noise()
+        #: Whether least squares sees only a few of the rows. The first round may find a plain law all the same.
+        self.is_lopsided = self._follows_noise and _is_lopsided(search.likelihood.subset.rows.y)
 
     def after_round(self, deadline: float = math.inf) -> None:
         search = self.search
+        if self.is_lopsided and not self._fits_every_row():
+            median = float(np.median(search.likelihood.subset.rows.y))
+            self.references = [Formula([Constant(median, True)], search.likelihood.data.names)]
+            self._follow_noise()
+        self.is_lopsided = False
         if search.likelihood.subset.partial and search.work >= self.rows_due and search.front:
             self.rows_due = _ROWS_GROWTH * search.work
             self._holds_everywhere(search.ranked()[0], is_exact=False)
@@ -110,6 +115,13 @@ class Audit:
         rows = leverage > (SOLE_SUPPORT if leverage.max() > SOLE_SUPPORT else SOLE_SUPPORT / _FEW)
         is_usual = leverage.max() < _UNUSUAL * leverage.mean()
         return likelihood.rows.numbers[rows & (rows.sum() <= 2 * _FEW and not is_usual)]
+
+    def _fits_every_row(self) -> bool:
+        """Whether some model is exact on the smallest values of y too."""
+        search, (X, y, *_) = self.search, self.search.likelihood.subset.rows
+        if search.exact_cost == math.inf:
+            return False
+        return np.allclose(Program(search.written(search.ranked()[0]))(X), y, rtol=EXACT, atol=0)
 
     @property
     def _doubts_rows(self) -> bool:
