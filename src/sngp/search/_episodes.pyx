@@ -8,9 +8,9 @@ A building one puts a curve together from blocks (blocks.py), which it places by
 cimport cython
 from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport uint64_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
 
-from .._random cimport Random, below, chance, log_uniform, mixed, uniform
+from .._random cimport Random, below, chance, log_uniform, uniform
 from .._vectors cimport LANES, Size, padded
 from ._algebra cimport expand, extend_domain
 from ._catalogue cimport MAX_CATALOGUE_ROWS
@@ -52,15 +52,6 @@ cdef struct Episode:
     double building_lead  # likewise
 
 
-cdef uint64_t shape_of(const Model* model, int i) noexcept nogil:
-    cdef uint64_t h = mixed(model.items[i].kind * 1000 + model.items[i].index * (model.items[i].kind in (1, CALL)))
-    cdef int c = model.items[i].child
-    while c != -1:
-        h += shape_of(model, c)
-        c = model.items[c].next
-    return mixed(h + (77 if model.items[i].free else <long long>(2 * model.items[i].k)))
-
-
 def model_of(bytes episode):
     """The model at which an unfinished episode stands."""
     return episode[sizeof(Episode):]
@@ -81,7 +72,6 @@ cdef class Worker:
     cdef bint steers  # whether every step must satisfy the constraints
     cdef bint is_stalled  # whether the front has long gained nothing
     cdef Episode episode
-    cdef uint64_t seen[4096]
     cdef Model current, candidate, donor
 
     def __cinit__(self, Grammar grammar not None, sample, constraint_cost, bint steers):
@@ -100,7 +90,6 @@ cdef class Worker:
         """
         self.front.load(front)
         self.random[0], self.is_stalled = seed, is_stalled
-        memset(self.seen, 0, sizeof(self.seen))
         self.fitter.work = self.step.climber.scorer.work = 0
         self.episode.lead = self.episode.steps_left = 0
         if len(episode) > <Size>sizeof(Episode):
@@ -288,12 +277,6 @@ cdef class Worker:
         episode.steps_left -= 1
         if not self.vary(model):
             return
-        cdef uint64_t key
-        if self.tuning.x_memory:
-            key = shape_of(model, 0)
-            if self.seen[key % 4096] == key and chance(self.random, self.tuning.x_memory):
-                return
-            self.seen[key % 4096] = key
         loss = self.refit(model)
         score = self.scorer.score(model, loss)
         if not score < INFINITY or (self.scorer.writer.size > episode.max_size and loss > self.fitter.floor):

@@ -11,7 +11,7 @@ each of them works at any depth of a model.
 
 cimport cython
 from libc.float cimport DBL_MAX
-from libc.math cimport INFINITY, exp, fabs, log, round, sqrt
+from libc.math cimport INFINITY, exp, fabs, log, round
 
 from .._core cimport outputs_of
 from .._kernels cimport aligned, apply, loops
@@ -194,13 +194,6 @@ cdef bint linearise(LinearisedStep step, Model* model, Batch batch, bint invert)
         cap += fabs(weights[row]) * share
     for row in range(n):  # no few rows may hold all the weight
         damping[row] = cap / (cap + fabs(weights[row]))
-    if chance(step.random, step.tuning.x_robust):
-        cap = 0
-        for row in range(n):
-            cap += sqrt(fabs(residuals[row] * damping[row])) / n
-        cap = step.tuning.x_robust_cap * cap * cap + 1e-300
-        for row in range(n):
-            damping[row] *= cap / (cap + fabs(residuals[row] * damping[row]))
     loops.multiply(weights, weights, damping, 1, n)
     loops.add(step.basis.residual, residuals, step.basis.column, 1, n)
     loops.multiply(step.basis.residual, step.basis.residual, damping, 1, n)

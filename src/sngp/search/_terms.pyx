@@ -318,7 +318,7 @@ cdef double random_constant(TermClimber climber, Link link, bint evaluated) noex
     cdef Random* random = &climber.graph.random
     cdef const Trait* trait = &climber.grammar.traits[link.op]
     cdef double k, sign = 1 if trait.parity or coin(random) else -1
-    cdef int row, other, way
+    cdef int row
     if not trait.scaled:
         return 1
     if link.op == POW and climber.real_constants:
@@ -326,13 +326,7 @@ cdef double random_constant(TermClimber climber, Link link, bint evaluated) noex
     if (evaluated and climber.real_constants and chance(random, climber.tuning.constant_from_data)
             and cell_of(climber.graph, link.a).cost + cell_of(climber.graph, link.b).cost < INFINITY):
         row = below(random, climber.graph.length)
-        if link.op == ADD and chance(random, climber.tuning.x_pole):
-            way = 1 if coin(random) else -1
-            for other in range(climber.graph.length):
-                if way * fabs(climber.scorer.basis.residual[other]) > way * fabs(climber.scorer.basis.residual[row]) and coin(random):
-                    row = other
-            k = -outputs_of(climber.graph, link.a)[row] / outputs_of(climber.graph, link.b)[row] * (1 + 0.02 * (uniform(random) - 0.5))
-        elif trait.arity == 1:
+        if trait.arity == 1:
             k = sign * within(random, climber.tuning.arguments) / fabs(outputs_of(climber.graph, link.a)[row])
         else:
             k = outputs_of(climber.graph, link.a)[row] / outputs_of(climber.graph, link.b)[row]

@@ -37,7 +37,6 @@ cdef struct Tuning:
     ByKind screening
     double screen_steps, screen_parsimony, screen_price, screen_patience, screen_compounds, screen_reciprocals
     double screen_functions, screen_nesting, screen_all_functions, screen_phases, phase_halves, stalled_refining
-    double x_memory, x_robust, x_robust_cap, x_pole
     Range screen_rows, screen_terms, screen_monomials, screen_compound_count, phase_monomials
     # Climbs
     double mutate_best, grow_best, insert_node, grow_inside, renew_node, alter_constant, alter_operator, hoist, nudge

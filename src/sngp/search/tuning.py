@@ -23,19 +23,15 @@ class Tuning(NamedTuple):
     exploring_parsimony: Range = (0.035, 0.3)  # high, so that only a law's own parts pay
     refining_parsimony: Range = (0.6, 3)  # a factor on the pick's, to fill the front on both sides of the pick
     exploring_size: Range = (20, 90)  # the largest model; a small limit stops a wrong start from growing
-    exploring_steps: Range = (4, 50)  # a law mostly comes within a few steps, or not from this start
+    exploring_steps: Range = (5, 60)  # a law mostly comes within a few steps, or not from this start
     patience: ByKind = (8, 20, 20)  # steps without a gain that end an episode
     exact_patience: int = 40  # steps that are given to shortening an exact fit
     real_constants: ByKind = (0.5, 0.85, 0.85)  # new terms may hold any number; most laws need only ±1, ±2 and ±1/2
     exploring_term_cost: Range = (6.5, 18)  # the dearest new term; a law may have to come whole
     refining_term_cost: Range = (5.5, 12)  # a table gains more by several small terms
-    exploring_iterations: float = 7  # of a climb, times the term's cost and √columns, with which its space grows
+    exploring_iterations: float = 5.5  # of a climb, times the term's cost and √columns, with which its space grows
     refining_iterations: int = 110  # of a climb; any fair term will do
-    extra_operator: ByKind = (
-        0.35,
-        0.5,
-        0.35,
-    )  # times √odds: an operator beyond arithmetic is tried. Few are quicker
+    extra_operator: ByKind = (0.42, 0.5, 0.35)  # times √odds: a function is tried. Few at a time are quicker
     free_constant_penalty: float = 1.7  # extra cost while exploring: free constants let a wrong form imitate a law
     free_exponent_penalty: float = 25  # on top of that; so high that it all but bans real exponents
     penalise_exponents: float = 0.65  # an exploring episode has that penalty
@@ -49,7 +45,7 @@ class Tuning(NamedTuple):
     front_jitter: float = 6  # random cost added to each model in these choices, so that neighbours get a turn
     runner_up_margin: float = 16  # the deviance by which a model may trail the best, and be kept as a rival
     building: float = 0.6  # the share of the work that builds, over the number of columns: curves have few
-    building_delay: float = 20_000  # the most building work that a task first forgoes, so that a plain law is quick
+    building_delay: float = 30_000  # the most building work that a task first forgoes, so that a plain law is quick
     building_parsimony: Range = (0.5, 5)  # a factor on the pick's
     building_rows: Range = (128, 640)  # a narrow peak must have some of them
     only_blocks: float = 0.8  # over √columns: it starts from a constant and never climbs, as imitations would crowd in
@@ -77,11 +73,7 @@ class Tuning(NamedTuple):
     # Around a step.
     expand: ByKind = (0.35, 0.35, 0.05)  # multiply a product out first, so that its terms can change one by one
     cut: float = 0.1  # or else cut a random part off, to leave a local optimum
-    free_inner_before: ByKind = (
-        0.3,
-        0.15,
-        0.3,
-    )  # free the constants inside calls, perhaps snapped too soon
+    free_inner_before: ByKind = (0.35, 0.15, 0.3)  # free the constants inside calls, perhaps snapped too soon
     free_inner_after: float = 0.12  # likewise after an exploring step, whose term may be right but for its scale
     tune_steps: ByKind = (8, 5, 20)  # of Levenberg-Marquardt; an exploring step starts further from the optimum
     tune_tolerance: float = 0.05  # times parsimony: a smaller gain would not change a decision
@@ -108,7 +100,7 @@ class Tuning(NamedTuple):
     new_sum: float = 0.5  # or the item seen as a sum; else as a product
     link_product: float = 0.7  # a link's argument is a product, as in most laws
     whole_product: float = 0.7  # open the product that a factor stands in, so that all its exponents move
-    product_variables: float = 0.8  # a product gets every variable: a power law then needs no search
+    product_variables: float = 0.86  # a product gets every variable: a power law then needs no search
     sum_variables: float = 0.14  # a sum gets every variable
     sum_polynomial: float = 0.05  # or else a polynomial; it is dear to prune
     outer_powers: float = 0.25  # the product around a sum gets real powers, to make up for a wrong factor
@@ -116,7 +108,7 @@ class Tuning(NamedTuple):
     factor_powers: float = 0.4  # likewise the product that takes a new factor
     exponential_factor: float = 0.18  # the new factor is exp(hole), not a power of it
     factor_polynomial: float = 0.14  # the new factor starts as a polynomial
-    bare_polynomial: float = 0.35  # likewise, where there is little else in the model to prune
+    bare_polynomial: float = 0.25  # likewise, where there is little else in the model to prune
     keep_doubtful: float = 0.4  # stripping keeps a variable whose exponent may belong to the other factors
     straight_background: float = 0.3  # a block comes with every variable
     omit_factors: float = 0.6  # a polynomial leaves out the variables that are factors of the whole model
@@ -157,25 +149,21 @@ class Tuning(NamedTuple):
     # The screen, which tries all small terms at once.
     screening: ByKind = (0.4, 0, 0)  # an episode uses it
     screen_steps: float = 0.6  # and then so does a step, in place of a climb
-    screen_rows: Range = (64, 128)  # more than a climb's: among so many terms, one would fit a few rows by chance
-    screen_monomials: Range = (20, 100)  # on its list
+    screen_rows: Range = (48, 88)  # more than a climb's: among so many terms, one would fit a few rows by chance
+    screen_monomials: Range = (14, 64)  # on its list
     screen_reciprocals: float = 0.5  # they may divide
     screen_functions: float = 0.4  # one of the episode's functions, of each column, is a factor in them
     screen_all_functions: float = 0.3  # every function of every column follows them
     screen_compounds: float = 0.5  # functions and sums of them follow
-    screen_compound_count: Range = (50, 250)  # so many
+    screen_compound_count: Range = (40, 180)  # so many
     screen_nesting: float = 0.4  # and an operand of those may be another of them
     screen_terms: Range = (2, 20)  # the most that a step takes
-    screen_patience: float = 4  # terms in a row that do not pay: the next may still complete an exact fit
+    screen_patience: float = 3  # terms in a row that do not pay: the next may still complete an exact fit
     screen_parsimony: float = 0.5  # a factor on a climb's, in the choice of a term
     screen_price: float = 1.5  # and in whether it is kept
     screen_phases: float = 0.12  # the list is plain monomials, and the strongest wave in them
     phase_monomials: Range = (9, 24)  # so many
     phase_halves: float = 2  # the most halves of a phase, for each row: among more, one would fit by chance
-    x_memory: float = 0
-    x_robust: float = 0
-    x_robust_cap: float = 3
-    x_pole: float = 0
 
     # The climb's mutations.
     mutate_best: float = 0.35  # change the best tree
