@@ -19,7 +19,7 @@ from .inference.snapping import SnappedNumber
 
 _STOPS = {
     "exact": "the fit is exact",
-    "settled": "no formula could fit better",
+    "settled": "the answer had settled",
     "budget": "the budget of work is spent",
     "max_time": "the time is up",
     "target": "the target fitness is reached",

@@ -14,6 +14,10 @@ _FEWEST_ROWS = 10
 _MOST_COLUMNS = 8
 _SIGNIFICANT = 3.3  # standard errors of a correlation between neighbours, for a false alarm in some hundred tables
 _LEAST_CORRELATION = 0.3  # less does not double a variance, and most measured tables have some
+_KURTOSIS, _LOG_KURTOSIS = 3, 2.7  # of Gaussian noise; and the variance of its logarithm, times the rows
+_OTHER_TAILS = 0.15  # in that logarithm: measured noise is seldom quite Gaussian
+_NEAR_COLUMNS = 32
+_MUTUAL = 1.6  # a factor on a correlation's variance, since many rows are each other's nearest
 
 
 class Run(NamedTuple):
@@ -44,6 +48,18 @@ def longest_run(residuals: np.ndarray, predicted: np.ndarray, rows: Rows, column
             if correlations[1] > _LEAST_CORRELATION and length > found.length:
                 found = Run(length, correlation, column)
     return found
+
+
+@np.errstate(all="ignore")
+def looks_like_noise(residuals: np.ndarray, X: np.ndarray) -> bool:
+    """Whether the residuals have about a bell's tails, and each tells nothing of that in the nearest row."""
+    count, standard = len(residuals), (residuals - residuals.mean()) / residuals.std()
+    if not abs(np.log(np.mean(standard**4) / _KURTOSIS)) < _OTHER_TAILS + _SIGNIFICANT * math.sqrt(_LOG_KURTOSIS / count):
+        return False
+    ranks = np.argsort(np.argsort(X[:, :_NEAR_COLUMNS], axis=0, kind="stable"), axis=0).astype(float)
+    distances = (ranks * ranks).sum(axis=1) - 2 * ranks @ ranks.T  # but for a row's own square
+    np.fill_diagonal(distances, np.inf)
+    return bool(standard @ standard[distances.argmin(axis=1)] < _SIGNIFICANT * math.sqrt(_MUTUAL * count))
 
 
 def _autocorrelation(values: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from .._kernels cimport loops
 from .._random cimport below, chance, uniform
 from ._grammar cimport LOG, POWI
 from ._model cimport CALL, NONE, ONE, PRODUCT, SUM, adopt, create, wrap
-from ._scan cimport Placement, compile_block, cycles_told_apart
+from ._scan cimport AXES, Placement, compile_block, cycles_told_apart
 from ._terms cimport SUBTREES
 from ._tuning cimport coin, within
 from ._writer cimport compose
@@ -62,7 +62,12 @@ cdef class BlockBuilder:
             size = self.tuning.periodogram_size[0] * self.tuning.second_axis_size ** (
                 (trial.second != NONE) + (trial.crossed and trial.second != trial.first))
             frequencies = min(size / (1 - uniform(self.random)), self.tuning.periodogram_size[1]) / rows
-            trial.placement = self.scanner.place(&self.blocks[trial.block], frequencies, cycles_told_apart(rows))
+            if self.blocks[trial.block].is_wave and self.climber.visible > 1 and chance(
+                    self.random, self.tuning.standing_wave):
+                if not place_standing_wave(self, &trial, frequencies, cycles_told_apart(rows)):
+                    continue
+            else:
+                trial.placement = self.scanner.place(&self.blocks[trial.block], frequencies, cycles_told_apart(rows))
             score = log(trial.placement.remainder)
             if self.blocks[trial.block].is_wave:
                 score += chance_gain(self.scanner, &trial.placement) / rows + min(CHANCE_MARGIN / rows, MAX_MARGIN)
@@ -78,6 +83,31 @@ cdef class BlockBuilder:
         set_axes(self, &best)
         self.values = self.scanner.evaluate(&self.blocks[best.block], best.placement)
         return graft(self, model, &best)
+
+
+cdef bint place_standing_wave(BlockBuilder builder, Trial* trial, double frequencies, double max_cycles) noexcept nogil:
+    """A product of two waves is the sum of two that travel. A periodogram over both axes is large, but the product's
+    square shows each frequency along its own axis."""
+    cdef double[AXES] slopes = [0, 0, 0], powers = [0, 0, 0]
+    cdef double slope, power
+    cdef int column
+    trial.first = trial.second = NONE
+    trial.logarithmic = trial.crossed = False
+    for column in range(builder.climber.visible):
+        if builder.scanner.set_axis(0, outputs_of(builder.climber.graph, column), False):
+            slope = builder.scanner.envelope(frequencies, max_cycles, &power)
+            if power > powers[0]:
+                trial.second, slopes[1], powers[1] = trial.first, slopes[0], powers[0]
+                trial.first, slopes[0], powers[0] = column, slope, power
+            elif power > powers[1]:
+                trial.second, slopes[1], powers[1] = column, slope, power
+    if trial.second == NONE or not set_axes(builder, trial):
+        return False
+    if coin(builder.random):
+        slopes[1] = -slopes[1]
+    trial.placement.slopes, trial.placement.remainder = slopes, INFINITY
+    trial.placement = builder.scanner.align(&builder.blocks[trial.block], trial.placement)
+    return True
 
 
 cdef double cost_of(BlockBuilder builder, const Block* block) noexcept:

@@ -9,8 +9,8 @@ from ._tuning cimport Tuning
 
 cdef enum:
     MAX_FORMULAS = 384
-    MAX_MONOMIALS = 128
-    MAX_CATALOGUE_ROWS = 256
+    MAX_MONOMIALS = 96
+    MAX_CATALOGUE_ROWS = 96
     TABLE_ROWS = MAX_FORMULAS + 4  # of a table with a row for each formula: `dots` reads past the last
     KEYS = 2048  # slots for the formulas' fingerprints
 

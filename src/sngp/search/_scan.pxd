@@ -46,6 +46,10 @@ cdef class Scanner:
     cdef void cross_axes(self, bint alone) noexcept nogil
     # Only a wave may have several axes. It is sought among about `frequencies`, up to `max_cycles` over the rows.
     cdef Placement place(self, const Block* block, double frequencies, double max_cycles) noexcept nogil
+    # A wave of these slopes, at its best shift.
+    cdef Placement align(self, const Block* block, Placement wave) noexcept nogil
+    # The frequency along axis 0 of a wave that the residual has as a factor, as its square shows. Writes the power there.
+    cdef double envelope(self, double frequencies, double max_cycles, double* power) noexcept nogil
     # The block's values, which last until the next call.
     cdef const double* evaluate(self, const Block* block, Placement placement) noexcept nogil
 

@@ -97,12 +97,24 @@ cdef class Scanner:
     cdef Placement place(self, const Block* block, double frequencies, double max_cycles) noexcept nogil:
         if not block.is_wave:
             return locate(self, block)
-        cdef Placement trial = strongest_frequency(self, frequencies, max_cycles), best = trial
+        cdef double power
+        loops.multiply(&self.scratch[SIGNAL, 0], self.basis.residual, self.weights, 1, self.basis.length)
+        return self.align(block, strongest_frequency(self, frequencies, max_cycles, &power))
+
+    cdef Placement align(self, const Block* block, Placement wave) noexcept nogil:
+        cdef Placement best = wave
         cdef int i
         for i in range(PHASES):  # over half a turn: the coefficient has a sign
-            trial.shift = M_PI * i / PHASES
-            attempt(self, block, trial, &best)
+            wave.shift = M_PI * i / PHASES
+            attempt(self, block, wave, &best)
         return best
+
+    cdef double envelope(self, double frequencies, double max_cycles, double* power) noexcept nogil:
+        cdef Size n = self.basis.length
+        cdef double* signal = &self.scratch[SIGNAL, 0]
+        loops.multiply(signal, self.basis.residual, self.basis.residual, 1, n)
+        loops.add(signal, signal, &self.scratch[ONES, 0], -self.basis.left / n, n)
+        return strongest_frequency(self, frequencies, max_cycles, power).slopes[0] / 2
 
     cdef const double* evaluate(self, const Block* block, Placement placement) noexcept nogil:
         cdef double* values = &self.scratch[VALUES, 0]
@@ -185,8 +197,8 @@ cdef int misfit_row(Scanner scanner) noexcept nogil:
     return best
 
 
-cdef Placement strongest_frequency(Scanner scanner, double frequencies, double max_cycles) noexcept nogil:
-    """The periodogram's highest peak on a grid: up from zero on the first axis, and about zero on the others."""
+cdef Placement strongest_frequency(Scanner scanner, double frequencies, double max_cycles, double* peak) noexcept nogil:
+    """The signal's highest power on a grid: up from zero on the first axis, and about zero on the others."""
     cdef int axis, stretch, i, j, dimensions = 0
     cdef int[AXES] counts
     cdef double[AXES] spacings
@@ -212,11 +224,12 @@ cdef Placement strongest_frequency(Scanner scanner, double frequencies, double m
                     highest, best = power, trial
                     best.slopes[0] += offset * spacings[0]
         bar = ALIAS_MARGIN * highest
+    peak[0] = highest
     return best
 
 
 cdef void tabulate(Scanner scanner, double spacing) noexcept nogil:
-    """The cosine and the sine at each offset from a stretch's middle, and the weighted residual."""
+    """The cosine and the sine at each offset from a stretch's middle."""
     cdef Size n = scanner.basis.length
     cdef const double* axis = &scanner.scratch[0, 0]
     cdef double* table = &scanner.table[0, 0]
@@ -224,12 +237,11 @@ cdef void tabulate(Scanner scanner, double spacing) noexcept nogil:
     for k in range(OFFSETS):
         apply(&scanner.operator_set.ops[scanner.cos], table + k * n, axis, axis, (k + 0.5) * spacing, n)
         apply(&scanner.operator_set.ops[scanner.sin], table + (OFFSETS + k) * n, axis, axis, (k + 0.5) * spacing, n)
-    loops.multiply(&scanner.scratch[SIGNAL, 0], scanner.basis.residual, scanner.weights, 1, n)
     scanner.work += OFFSETS * n / TRIAL_ROWS
 
 
 cdef double highest_in_stretch(Scanner scanner, Placement middle, double max_offset, double* offset) noexcept nogil:
-    """Turn the residual by the middle's frequency. Four sums then give the power at an offset above it and below."""
+    """Turn the signal by the middle's frequency. Four sums then give the power at an offset above it and below."""
     cdef Size n = scanner.basis.length
     cdef double[STRETCH] real, imaginary
     cdef double power, highest = 0

@@ -31,7 +31,7 @@ cdef struct Tuning:
     double term_parsimony, term_after_gain, random_column, donor_subtree, use_subtree, monomial_subtree
     double upright_monomial, on_subtree, first_on_subtree
     # Building blocks
-    double block_drops, bare_factor, stuck_loyalty, slow_wave, subtree_axis, second_axis, second_axis_size
+    double block_drops, bare_factor, stuck_loyalty, slow_wave, subtree_axis, second_axis, second_axis_size, standing_wave
     Range block_trials, periodogram_size
     # The screen
     ByKind screening

@@ -64,7 +64,9 @@ class Audit:
         if search.exact_cost < math.inf and not self._doubts_rows:
             return
         lowest = min((entry.loss for entry in search.front.values()), default=math.inf)
-        if lowest < self.near_rounding:
+        if self._doubts_rows and self._fits_every_row():
+            self._follow_noise()
+        elif lowest < self.near_rounding:
             self._follow_noise()
             self.near_rounding = _NEARER * min((entry.loss for entry in search.front.values()), default=0)
         elif search.work >= self.noise_due and time.perf_counter() + _WORTH_A_FIT * self.noise_seconds < deadline:
@@ -121,7 +123,7 @@ class Audit:
         search, (X, y, *_) = self.search, self.search.likelihood.subset.rows
         if search.exact_cost == math.inf:
             return False
-        return np.allclose(Program(search.written(search.ranked()[0]))(X), y, rtol=EXACT, atol=0)
+        return np.allclose(Program(search.written(search.ranked()[0]))(X), y, rtol=_ALL_ROWS_SLACK * EXACT, atol=0)
 
     @property
     def _doubts_rows(self) -> bool:

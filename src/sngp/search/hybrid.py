@@ -40,6 +40,7 @@ def run(
     deadline: float = math.inf,
     n_jobs: int | None = 1,
     after_round: Callable[[Map], object] = lambda spread: None,
+    has_settled: Callable[[], bool] = lambda: False,
 ) -> str:
     """Advance a search, and say why it stopped. Time is left before the deadline to conclude."""
     search, started = audit.search, time.perf_counter()
@@ -54,8 +55,8 @@ def run(
                 reason = "max_time" if now >= end else "budget" if search.work >= last else None
                 if search.exact_cost < math.inf and (reason or search.settled) and audit.confirms():
                     return "exact"
-                if reason:
-                    return reason
+                if reason or has_settled():
+                    return reason or "settled"
                 affordable = (end - now) * (search.work - first + _PRIOR_WORK) / (now - started + _PRIOR_SECONDS)
                 search.advance(spread, max(min(last - search.work, affordable), 1), end)
                 audit.after_round(end)

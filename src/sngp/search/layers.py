@@ -17,10 +17,11 @@ from ..formula import graph
 from ..nodes import Constant, Node
 from ..operators import OPERATORS
 
-_NEAR = 0.12  # of a number: within this, two coefficients agree, and one may be a whole number or a half
+_NEAR = 0.12  # of a number: within this, it may be a whole number or a half
+_SAME = 0.02  # and within this, two others agree
 _LARGEST_SIMPLE = 4
 _LEAST_VOTES = (0.15, 0.8)  # the share of the formulas that must agree on a part is drawn between these
-_ONLY_SIMPLE, _DOUBT_ONE, _WITH_NUMBER = 0.4, 0.25, 0.3  # chances, in drawing a sum
+_ONLY_SIMPLE, _DOUBT_ONE, _WITH_NUMBER = 0.6, 0.25, 0.3  # chances, in drawing a sum
 _MAX_TERMS = 64  # of a formula that is multiplied out
 _LARGEST_EXPONENT = 60
 _SLACK = 1.001  # on the range of a sine, since the layers above it are not exact
@@ -102,9 +103,13 @@ def _votes(formulas: Sequence[Mapping[Key, float]]) -> dict[Key, tuple[float, fl
     """For each part, its number in the best formula that has it, and the share of the formulas that agree."""
     numbers = {key: value for parts in formulas for key, value in parts.items() if not terms.count_free(key)}
     return {
-        key: (value, float(np.mean([math.isclose(parts.get(key, 0), value, rel_tol=_NEAR) for parts in formulas])))
+        key: (value, float(np.mean([_agree(parts.get(key, 0), value) for parts in formulas])))
         for key, value in numbers.items()
     }
+
+
+def _agree(a: float, b: float) -> bool:
+    return _nearest_simple(a) == _nearest_simple(b) or math.isclose(a, b, rel_tol=_SAME)
 
 
 def _drawn(votes: Mapping[Key, tuple[float, float]], rng: np.random.Generator) -> list[tuple[Key, float]]:

@@ -22,10 +22,11 @@ from ..nodes import Node
 from ..workers import Map
 from . import hybrid
 from .layers import FUNCTIONS, NEGATIVE, Layer, Parts
+from .relations import SPARE_ROWS, quotient, relation
 from .state import Search
 from .tuning import INSIDE
 
-_ROWS = 256
+_ROWS = 320
 _LEAST_KEPT = 0.9  # the share of the rows on which the layers must come off
 _MAX_LAYERS = 6
 _SOME_LAW = 0.5  # the loss below which a front has something to agree on
@@ -33,6 +34,9 @@ _MAX_KEPT = 12  # searches that may go on
 _MAX_VOTERS = 12  # of a front's formulas
 _DRAWS = 3  # for layers that have not been tried
 _START_WORK, _REVIEW_WORK, _ADOPT_WORK = 8_000, 1_000, 6_000  # in Python, in proportion to measured time
+_RELATION_WORK, _MONOMIAL_WORK = 2_000, 1e-3  # the latter times the cube of the monomials
+_MAX_MONOMIALS, _MORE_MONOMIALS = 640, 1.7  # the factor by which each attempt has more than the last
+_MAX_RELATED = 12  # columns: more would leave the monomials no degree
 _TINY = 1e-12  # of y's usual size: a smaller error is rounding
 
 
@@ -46,6 +50,8 @@ class Inside:
     misfit: float = math.inf
     #: The same for the last formula that the main search was offered.
     offered: float = math.inf
+    #: The most monomials among which an equation has been sought.
+    monomials: int = 0
     _parts: tuple[object, Parts] | None = field(default=None, repr=False)
 
     @property
@@ -85,6 +91,7 @@ class Peeler:
     def keep_pace(self, share: float, spread: Map, deadline: float, budget: float) -> None:
         """Catch up with the main search, to this share of the work. What there is no use for goes back to it."""
         main = self.main
+        self._seek_relation(self.outermost)
         earned = max(main.work - self.counted, 0) * share / (1 - share)
         for way, part in ((self._new, self.tuning.new_peels), (self._promising, 1 - self.tuning.new_peels)):
             self.credit[way] += part * earned
@@ -145,7 +152,7 @@ class Peeler:
         self.tried.add(key)
         sizes = abs(y[kept])
         try:  # under these weights no few rows hold all the loss
-            data = Dataset(self.X[kept], y[kept], (sizes + (np.median(sizes) or 1)) ** -2, loss="squared")
+            data = Dataset(self.X[kept], y[kept], (1 + sizes / (np.median(sizes) or 1)) ** -2, loss="squared")
         except ValueError:  # too large or too small to square
             return None
         self.main.work += _START_WORK
@@ -158,7 +165,7 @@ class Peeler:
             if search.settled or time.perf_counter() > deadline:
                 break
         self.main.work += search.work - before
-        best = search.ranked()[0]
+        self._seek_relation(inside)
         whole = self._review(inside)
         if search.settled:
             self.insides.remove(inside)
@@ -167,10 +174,27 @@ class Peeler:
             inside.offered = inside.misfit
             self.main.adopt([whole])
             self.main.work += _ADOPT_WORK
-        import os
-        if os.environ.get("PEEL"):
-            from ..formula import Formula
-            print(f"{self.main.work/1e3:.0f} {search.work/1e3:.0f} {inside.misfit:.1f} {best.loss:.0e}", [(l.operator, str(Formula(l.known, search.likelihood.data.names).rounded(3)) if l.known else "") for l in inside.layers], str(search.formula(best).rounded(2))[:90])
+
+    def _seek_relation(self, inside: Inside) -> None:
+        """Among ever more monomials, as the search's work pays for them."""
+        search, (X, y, *_) = inside.search, inside.search.likelihood.subset.rows
+        affordable = (max(search.work * self.tuning.relation_share - _RELATION_WORK, 0) / _MONOMIAL_WORK) ** (1 / 3)
+        most = min(len(y) - SPARE_ROWS, _MAX_MONOMIALS)
+        monomials = int(min(affordable, most))
+        is_due = monomials >= min(_MORE_MONOMIALS * inside.monomials, most) and monomials > inside.monomials
+        if not is_due or X.shape[1] > _MAX_RELATED or search.exact_cost < math.inf:
+            return
+        inside.monomials = monomials
+        for degree in (1, 2):
+            self.main.work += _RELATION_WORK + _MONOMIAL_WORK * monomials**3
+            match relation(X, y, degree, monomials):
+                case [above, below]:  # below·y + above = 0
+                    search.adopt([quotient(above, below, -1)])
+                    return
+                case [_, linear, square]:  # y lies a root away from the middle of the two solutions
+                    middle = Layer("add", tuple(quotient(linear, square, -0.5)))
+                    self.waiting[:0] = [(*inside.layers, middle, Layer("sqrt")), (*inside.layers, middle)]
+                    self.credit[self._new] += 2 * self.tuning.first_peeling_work
 
     @np.errstate(all="ignore")
     def _review(self, inside: Inside) -> Sequence[Node]:

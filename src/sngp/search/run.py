@@ -16,6 +16,7 @@ from . import guesses as guessing
 from . import hybrid
 from .audit import Audit
 from .buckingham import BuckinghamSearch
+from .pace import Pace
 from .peeling import Peeler
 from .proposer import SearchProposer
 from .rules import Rules
@@ -55,7 +56,7 @@ class Run:
             )
         self.notes = [] if guesses is None else guessing.offer(guesses, search, deadline)
         self.audit = Audit(search)
-        self.peeler = Peeler(search)
+        self.pace, self.peeler = Pace(search), Peeler(search)
         self.groups = None if units is None else BuckinghamSearch.of(search, units.units)
         self._prove_best()
 
@@ -64,8 +65,10 @@ class Run:
         n_jobs: int | None,
         callback: Callable[[Progress], object] | None,
         checkpoint: Callable[[SearchProposer, float], object] | None,
+        may_settle: bool = False,
     ) -> SearchProposer:
-        """`checkpoint` is called now and then with the proposals so far, and a deadline."""
+        """`checkpoint` is called now and then with the proposals so far, and a deadline. With `may_settle`, the budget
+        is only a limit."""
         next_call = next_save = self.started
         proof_seconds = min(_PROOF_SHARE * (self.deadline - self.started), _PROOF_SECONDS) if self.shapes else 0
         end = self.deadline - proof_seconds
@@ -74,7 +77,7 @@ class Run:
             nonlocal next_call, next_save
             if self.groups is not None:
                 self.groups.keep_pace(end, self.budget)
-            self.peeler.keep_pace(self.search.problem.rules.tuning.peeling, spread, end, self.budget)
+            self.peeler.keep_pace(self.pace.peeling_share, spread, end, self.budget)
             self._prove_best()
             now = time.perf_counter()
             if checkpoint is not None and self.search.front and now >= next_save:
@@ -86,9 +89,8 @@ class Run:
             next_call = now + _CALLBACK_SECONDS
             return callback(self._progress(now - self.started))
 
-        return SearchProposer(
-            self.audit, hybrid.run(self.audit, self.budget, end, n_jobs, after_round), self.notes, self.deadline
-        )
+        reason = hybrid.run(self.audit, self.budget, end, n_jobs, after_round, lambda: may_settle and self.pace.has_settled)
+        return SearchProposer(self.audit, reason, self.notes, self.deadline)
 
     def _progress(self, seconds: float) -> Progress:
         search, best = self.search, self.search.ranked()[0]

@@ -76,7 +76,7 @@ def _task(problem: Problem, *arguments: Any) -> tuple[Any, ...]:
     return problem.worker().run(*arguments)
 
 
-def _excess(nodes: Sequence[Node]) -> float:
+def excess(nodes: Sequence[Node]) -> float:
     """The parts that a shorter form might do without: a column's further uses, numbers, sums and functions."""
     uses = [nodes[i] for node in nodes if isinstance(node, Apply) for i in node.operands]
     variables = [node.column for node in uses if isinstance(node, Variable)]
@@ -132,7 +132,7 @@ class Search:
         self.episodes += [b""] * (tasks - len(self.episodes))
         self.rounds += 1
         archive, was_exact = self.front | self.runners_up, self.exact_at < math.inf
-        shared = repeat(quota), repeat(self.work > _STALLED * self.gained_at)
+        shared = repeat(quota), repeat(self.is_stalled)
         results = spread(_task, repeat(self.problem), repeat(archive), self.episodes[:], seeds, *shared)
         for task, (changes, episode, done) in enumerate(results):
             self.episodes[task] = episode
@@ -146,11 +146,12 @@ class Search:
         formulas = [*formulas, *map(self.written, self.ranked()), *map(self.written, self.best_runners_up())]
         self.problem, self.likelihood = Problem(sample, self.problem.rules), likelihood
         self.front, self.runners_up, self.episodes, self.exact_at = {}, {}, [], math.inf
-        self.gained_to = math.inf
+        self.gained_to, gained_at = math.inf, self.gained_at
         earlier, self.history = self.history, []
         for work, _, model in earlier:
             self._record(Improvement(work, self.problem.worker().loss(model) * sample.unit, model))
         self.adopt(formulas)
+        self.gained_at = gained_at
 
     def drop(self, entry: ArchiveEntry) -> None:
         """Take a model off the front."""
@@ -196,6 +197,10 @@ class Search:
         return min((entry.cost for entry in self.front.values() if entry.loss <= floor), default=math.inf)
 
     @property
+    def is_stalled(self) -> bool:
+        return self.work > _STALLED * self.gained_at
+
+    @property
     def settled(self) -> bool:
         """After an exact fit the search goes on for a smaller one: the longer, the more there might be to save."""
         return self.work >= self.exact_at + self.persistence * self.shortening
@@ -216,8 +221,8 @@ class Search:
                 self._record(Improvement(int(self.work), entry.loss * self.problem.sample.unit, entry.model))
 
     def _shortening_work(self, entry: ArchiveEntry) -> float:
-        tuning, excess = self.problem.rules.tuning, _excess(self.problem.worker().written(entry.model))
-        return min(tuning.shortening_share * excess, 0.5) * self.work + tuning.shortening_work * excess**tuning.shortening_power
+        tuning, parts = self.problem.rules.tuning, excess(self.problem.worker().written(entry.model))
+        return min(tuning.shortening_share * parts, 1) * self.work / 2 + tuning.shortening_work * parts**3
 
     def _record(self, improvement: Improvement) -> None:
         if improvement.loss < (self.history[-1].loss if self.history else math.inf):

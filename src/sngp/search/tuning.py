@@ -53,12 +53,17 @@ class Tuning(NamedTuple):
     loyalty: Range = (0.4, 0.9)  # that block is the episode's favourite: a curve mostly repeats one
 
     # After an exact fit, the search for a shorter one, by the fit's excess (see state.py).
-    shortening_share: float = 0.1  # of the work so far, for each unit
-    shortening_work: float = 2000  # and this, times a power of the excess
-    shortening_power: float = 2.5
+    shortening_share: float = 0.2  # of half the work so far, for each unit
+    shortening_work: float = 1500  # and this, times the cube of the excess
+
+    # Without a budget from the user, the search ends once its best model leaves noise, and the work is at least:
+    settling_growth: float = 2.5  # times that at the last gain
+    least_settling: float = 300_000  # plus this
+    settling_work: float = 250_000  # plus this, times the square of the model's excess
 
     # Peeling: searches for what lies inside the outer layers of a law.
     peeling: float = 0.5  # their share of the work
+    idle_peeling: float = 0.08  # and where they are unlikely to pay
     peeling_delay: float = 100_000  # the work before the first, so that a plain law is quick
     new_peels: float = 0.6  # of that, the share of new ones; the best go on with the rest
     deeper_peel: float = 0.35  # the new one lies inside another
@@ -68,6 +73,7 @@ class Tuning(NamedTuple):
     peeling_growth: float = 1.7  # a factor on a search's work, each time that it goes on
     peeling_fatigue: float = 0.7  # the log of the error that a search must gain for each log of its work
     peeling_parsimony: float = 0.03  # the log of the error that a unit of cost is worth
+    relation_share: float = 0.12  # of a search's work, for each attempt at a polynomial equation
     peeling_gain: float = 0.7  # and that makes a formula worth offering to the main search
 
     # Around a step.
@@ -142,6 +148,7 @@ class Tuning(NamedTuple):
     stuck_loyalty: float = 0.4  # a factor on `loyalty` once they do not
     slow_wave: float = 7  # radians in a deviation of the axis. A slower wave imitates any bump, and may not compete
     subtree_axis: float = 0.15  # the axis is a part of a model, and no column
+    standing_wave: float = 0.1  # a wave is half of a product of two, along the axes on which its size varies most
     second_axis: float = 0.3  # a wave has two axes, or is a chirp
     periodogram_size: tuple[float, float] = (5e4, 2e7)  # frequencies times rows. Most waves are slow, and soon found
     second_axis_size: float = 6  # a factor on the least of those, for each further axis
