@@ -59,7 +59,9 @@ def column(rng: np.random.Generator, low: str, high: str, sampling: str, signs: 
     return values * rng.choice({"pos": [1.0], "neg": [-1.0], "both": [1.0, -1.0]}[signs], count)
 
 
-def drawn_rows(rng: np.random.Generator, row: dict[str, str], law: sympy.Expr, count: int, largest: float) -> np.ndarray:
+def drawn_rows(
+    rng: np.random.Generator, row: dict[str, str], law: sympy.Expr, count: int, largest: float
+) -> np.ndarray:
     """Inputs at which the law has a value of a usual size."""
     width = len(row["low"].split())
     row = {"sampling": "uniform " * width, "signs": "pos " * width} | row

@@ -207,6 +207,7 @@ def fit(
         else:
             rules = options.rules._replace(constraints=declared(data, given))
             run = Run(data, seed, rules, known, guesses, started, deadline, options.budget)
+            run.search.needs_front = not (sigma is None and tolerance is None and validation is None)
             proposer = run.propose(n_jobs, callback, save, may_settle=max_time is None and max_evals is None)
     if getattr(proposer, "stop_reason", None) == "interrupted":
         deadline = min(deadline, time.perf_counter() + _HASTY_SECONDS)

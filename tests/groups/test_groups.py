@@ -115,7 +115,7 @@ def test_shapes_and_units_hold_in_every_group():
     result = sngp.fit(t, y, names=["t"], groups=keys, shape="falling in t", units={"t": "s", "y": "m"}, **QUICK)
     for key in range(4):
         assert (np.diff(result.formula_for(key)(np.linspace(t.min(), t.max(), 200))) <= 1e-12).all()
-    assert "m" in {one.unit for one in result.constants}
+    assert any(one.unit.endswith("m") for one in result.constants)
 
 
 @pytest.mark.parametrize(

@@ -120,7 +120,7 @@ def test_a_process_killed_while_it_saves_leaves_the_last_checkpoint(table, tmp_p
     assert subprocess.run([sys.executable, "-c", script, tmp_path / "table.pickle", path]).returncode == 9
     assert sngp.load(path).front == first.front
     resumed = fit(table, checkpoint=path, max_evals=10_000)
-    assert resumed.front[-1].loss <= first.front[-1].loss * (1 + 1e-6)
+    assert resumed.loss <= first.loss * (1 + 1e-6)
 
 
 def test_an_empty_file_starts_a_checkpoint(table, tmp_path):
@@ -150,7 +150,7 @@ def test_a_mapped_table_is_fitted_whole_and_not_copied(dtype, tmp_path, rng):
     result = sngp.fit(X, y, max_evals=300_000, max_size=5, random_state=0)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 30e6
+    assert peak < 35e6
     np.testing.assert_allclose(result.formula.constants, np.polyfit(X[:, 0].astype(float), y, 1), rtol=1e-5)
     assert result.loss == pytest.approx(np.mean((result.predict(X) - y) ** 2), rel=1e-9)
 

@@ -26,5 +26,7 @@ def test_a_search_follows_its_own_table():
 
 def test_every_field_is_read():
     """Cython passes over a field that the struct lacks."""
-    sources = "".join(path.read_text(encoding="utf-8") for path in Path(tuning.__file__).parent.glob("*.pyx"))
-    assert not sources or set(re.findall(r"\btuning\.(\w+)", sources)) >= set(Tuning._fields)  # a wheel has no .pyx
+    folder = Path(tuning.__file__).parent
+    sources = "".join(path.read_text(encoding="utf-8") for path in [*folder.glob("*.pyx"), *folder.glob("*.py")])
+    is_wheel = not (folder / "_step.pyx").exists()
+    assert is_wheel or set(re.findall(r"\btuning\.(\w+)", sources)) >= set(Tuning._fields)

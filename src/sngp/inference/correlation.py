@@ -54,7 +54,9 @@ def longest_run(residuals: np.ndarray, predicted: np.ndarray, rows: Rows, column
 def looks_like_noise(residuals: np.ndarray, X: np.ndarray) -> bool:
     """Whether the residuals have about a bell's tails, and each tells nothing of that in the nearest row."""
     count, standard = len(residuals), (residuals - residuals.mean()) / residuals.std()
-    if not abs(np.log(np.mean(standard**4) / _KURTOSIS)) < _OTHER_TAILS + _SIGNIFICANT * math.sqrt(_LOG_KURTOSIS / count):
+    if not abs(np.log(np.mean(standard**4) / _KURTOSIS)) < _OTHER_TAILS + _SIGNIFICANT * math.sqrt(
+        _LOG_KURTOSIS / count
+    ):
         return False
     ranks = np.argsort(np.argsort(X[:, :_NEAR_COLUMNS], axis=0, kind="stable"), axis=0).astype(float)
     distances = (ranks * ranks).sum(axis=1) - 2 * ranks @ ranks.T  # but for a row's own square

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +15,7 @@ from ..inference.evidence import SOLE_SUPPORT, Linearisation
 from ..inference.likelihood import Likelihood, exact_errors
 from ..inference.noise import LEAST_TRUST
 from ..inference.noise_fit import EXACT
-from ..nodes import Constant
+from ..nodes import Constant, Node
 from . import baselines
 from .sample import Sample
 from .state import ArchiveEntry, Search
@@ -36,6 +37,7 @@ _FAR_OUT = 100  # y's range over that of its middle half, likewise
 _BEST_MODELS, _OTHER_MODELS = 4, 12  # that the noise is fitted with
 _WIDE, _LOST = 0.5, 2.5  # deviations of the log of y over the prediction
 _FEW, _ROWS_FOR_A_FEW = 2, 12
+_RARE, _MOST_RARE = 0.02, 32  # the share of the rows, and the most such columns that are tried
 _UNUSUAL = 3  # times the mean leverage
 
 
@@ -138,8 +140,10 @@ class Audit:
         if (reference := likelihood.noise.reference) is None:
             return False
         self.references = [reference, *self.references[:1]]
+        formulas: list[Sequence[Node]] = [formula.nodes for formula in self.references]
         if self._doubts_rows:
             likelihood = replace(likelihood, noise=replace(likelihood.noise, cutoff=math.inf, tails=math.inf))
+            formulas += baselines.with_a_column(reference.nodes, _rare_columns(likelihood.subset.rows.X))
         # A formula that is off by large factors may be lost, and then y's own sizes lead the search to the law. Or the
         # noise is that wide, and they would mislead it. So the two take turns, unless the formula is clearly lost.
         noise, seen = likelihood.noise, search.likelihood.noise
@@ -149,7 +153,7 @@ class Audit:
         is_rounding = likelihood.noise.rounding is not None
         if not is_rounding and _alike(sample.noise_weights, search.problem.sample.noise_weights):
             return False
-        search.move_to(likelihood, sample, [formula.nodes for formula in self.references])
+        search.move_to(likelihood, sample, formulas)
         return True
 
     def _rounding_loss(self) -> float:
@@ -187,6 +191,12 @@ def _spread_over_front(search: Search) -> list[Formula]:
     ranked = search.ranked()
     rest = sorted(ranked[_BEST_MODELS:], key=lambda entry: entry.cost)
     return list(map(search.formula, [*ranked[:_BEST_MODELS], *rest[:: 1 + len(rest) // _OTHER_MODELS]]))
+
+
+def _rare_columns(X: np.ndarray) -> list[int]:
+    """Those that are 0 but for a few rows, which an episode's batch would seldom hold."""
+    counts = np.count_nonzero(X, axis=0)
+    return np.flatnonzero((counts > 0) & (counts < _RARE * len(X)))[:_MOST_RARE].tolist()
 
 
 def _is_lopsided(y: np.ndarray) -> bool:

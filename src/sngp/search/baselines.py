@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -88,6 +88,12 @@ def without_a_part(nodes: Sequence[Node]) -> list[list[Node]]:
         if isinstance(node, Apply) and len(node.operands) == 2
         for operand in node.operands
     ]
+
+
+def with_a_column(nodes: Sequence[Node], columns: Iterable[int]) -> list[list[Node]]:
+    """The formula plus a multiple of each column in turn."""
+    terms = (graph.applied(OPERATORS["mul"], [Constant(1.0, True)], [Variable(column)]) for column in columns)
+    return [graph.applied(OPERATORS["add"], nodes, term) for term in terms]
 
 
 def _line(columns: Sequence[int], slopes: Sequence[float], intercept: float) -> list[Node]:

@@ -95,7 +95,7 @@ class Peeler:
         earned = max(main.work - self.counted, 0) * share / (1 - share)
         for way, part in ((self._new, self.tuning.new_peels), (self._promising, 1 - self.tuning.new_peels)):
             self.credit[way] += part * earned
-            while self.credit[way] > 0 and main.exact_cost == math.inf and main.work < budget:
+            while self.credit[way] > _START_WORK and main.exact_cost == math.inf and main.work < budget:
                 before = main.work
                 if time.perf_counter() > deadline or (inside := way()) is None:
                     self.credit[way] = 0
@@ -156,7 +156,9 @@ class Peeler:
         except ValueError:  # too large or too small to square
             return None
         self.main.work += _START_WORK
-        return Inside(tuple(layers), hybrid.start(data, int(self.rng.integers(2**63)), self.rules))
+        search = hybrid.start(data, int(self.rng.integers(2**63)), self.rules)
+        search.needs_front = False
+        return Inside(tuple(layers), search)
 
     def _advance(self, inside: Inside, spread: Map, deadline: float) -> None:
         search, before = inside.search, inside.search.work

@@ -23,6 +23,7 @@ from .audit import Audit
 from .state import ArchiveEntry, Search
 
 _CONTENDERS = 4  # the likeliest picks, which are pruned as well
+_PRUNED = 3  # of the best, from which shorter formulas are cut after an exact fit
 _CONTENDING_COST = 20  # by which they may trail the best
 _LINEAR_MARGIN = 30  # deviance
 _RUNNERS_UP = (4, 32)  # the fewest and the most that are polished
@@ -44,6 +45,9 @@ class SearchProposer(Proposer):
         self.search = search = replace(audit.search)
         self.stop_reason, self.notes = stop_reason, notes
         likelihood, sample = search.likelihood, search.problem.sample
+        if stop_reason == "exact" and search.needs_front:  # it may have come in one step, past all shorter formulas
+            for place in range(_PRUNED):
+                search.adopt(baselines.without_a_part(search.written((ranked := search.ranked())[place % len(ranked)])))
         if stop_reason != "exact" or likelihood.noise.rounding:
             likelihood = audit.likeliest_noise(deadline)
             sample = sample.reweighted(likelihood, rounding_is_exact=False)  # or any snap within it would be free

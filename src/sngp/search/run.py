@@ -89,7 +89,9 @@ class Run:
             next_call = now + _CALLBACK_SECONDS
             return callback(self._progress(now - self.started))
 
-        reason = hybrid.run(self.audit, self.budget, end, n_jobs, after_round, lambda: may_settle and self.pace.has_settled)
+        reason = hybrid.run(
+            self.audit, self.budget, end, n_jobs, after_round, lambda: may_settle and self.pace.has_settled
+        )
         return SearchProposer(self.audit, reason, self.notes, self.deadline)
 
     def _progress(self, seconds: float) -> Progress:

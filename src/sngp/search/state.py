@@ -27,6 +27,7 @@ from .sample import Sample
 _GROWTH = 0.1
 _TASKS = (8, 512)
 _QUOTA = (2_000, 250_000)
+_DEAREST = 15  # in the work for a front: a user's high cost does not make a short formula any longer
 _GAIN = 4  # of deviance
 _STALLED = 2  # times the work at the last gain
 _PLAIN = {"mul", "div", "neg", "square", "cube", "sqrt", "powi"}  # a product of powers has one way to be written
@@ -110,6 +111,8 @@ class Search:
     shortening: float = 0.0
     #: A factor on that work.
     persistence: float = 1.0
+    #: Whether the formulas that are shorter than an exact one matter too. They then get work of their own.
+    needs_front: bool = True
 
     def adopt(self, formulas: Iterable[Sequence[Node]], loosen: bool = False) -> float:
         """Tune formulas on this search's rows, and offer them to the front. Returns the lowest of their losses."""
@@ -124,21 +127,21 @@ class Search:
 
     def advance(self, spread: Map = map, at_most: float = math.inf, deadline: float = math.inf) -> None:
         """Run a round of at most about this much work. Its remaining tasks are dropped past the deadline, and
-        once a first exact fit has changed what there is to do."""
+        once an exact fit is first found, or is short enough."""
         work = min(_GROWTH * self.work, at_most)
         tasks = int(min(max(work / _QUOTA[1] // _TASKS[0], 1) * _TASKS[0], _TASKS[1]))
         quota = min(max(work / tasks, _QUOTA[0]), _QUOTA[1], at_most / tasks)
         seeds = np.random.SeedSequence([self.seed, self.rounds]).generate_state(tasks, np.uint64).tolist()
         self.episodes += [b""] * (tasks - len(self.episodes))
         self.rounds += 1
-        archive, was_exact = self.front | self.runners_up, self.exact_at < math.inf
+        archive, stage = self.front | self.runners_up, self._stage
         shared = repeat(quota), repeat(self.is_stalled)
         results = spread(_task, repeat(self.problem), repeat(archive), self.episodes[:], seeds, *shared)
         for task, (changes, episode, done) in enumerate(results):
             self.episodes[task] = episode
             self.work += done
             self._merge(changes)
-            if time.perf_counter() > deadline or self.settled or (self.exact_at < math.inf and not was_exact):
+            if time.perf_counter() > deadline or self._stage > stage:
                 break
 
     def move_to(self, likelihood: Likelihood, sample: Sample, formulas: Iterable[Sequence[Node]] = ()) -> None:
@@ -205,6 +208,11 @@ class Search:
         """After an exact fit the search goes on for a smaller one: the longer, the more there might be to save."""
         return self.work >= self.exact_at + self.persistence * self.shortening
 
+    @property
+    def _stage(self) -> int:
+        """Seeking an exact fit, shortening it, or done."""
+        return (self.exact_at < math.inf) + self.settled
+
     def _merge(self, changes: dict[int, tuple[Any, ...]]) -> None:
         for slot, values in changes.items():
             entry = ArchiveEntry(*values)
@@ -222,7 +230,8 @@ class Search:
 
     def _shortening_work(self, entry: ArchiveEntry) -> float:
         tuning, parts = self.problem.rules.tuning, excess(self.problem.worker().written(entry.model))
-        return min(tuning.shortening_share * parts, 1) * self.work / 2 + tuning.shortening_work * parts**3
+        work = min(tuning.shortening_share * parts, 1) * self.work / 2 + tuning.shortening_work * parts**3
+        return work + self.needs_front * tuning.front_work * min(entry.cost, _DEAREST) ** 3
 
     def _record(self, improvement: Improvement) -> None:
         if improvement.loss < (self.history[-1].loss if self.history else math.inf):

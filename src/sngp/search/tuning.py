@@ -55,10 +55,11 @@ class Tuning(NamedTuple):
     # After an exact fit, the search for a shorter one, by the fit's excess (see state.py).
     shortening_share: float = 0.2  # of half the work so far, for each unit
     shortening_work: float = 1500  # and this, times the cube of the excess
+    front_work: float = 100  # times the cube of its cost, where a formula that is not exact may be the pick
 
     # Without a budget from the user, the search ends once its best model leaves noise, and the work is at least:
     settling_growth: float = 2.5  # times that at the last gain
-    least_settling: float = 300_000  # plus this
+    least_settling: float = 500_000  # plus this
     settling_work: float = 250_000  # plus this, times the square of the model's excess
 
     # Peeling: searches for what lies inside the outer layers of a law.
