@@ -134,6 +134,7 @@ cdef Link random_compound(Catalogue catalogue) noexcept nogil:
 
 cdef inline int small_formula(Catalogue catalogue) noexcept nogil:
     """The cheaper of two: monomials or, less often, any formulas."""
-    cdef int among = catalogue.count if chance(catalogue.random, catalogue.tuning.screen_nesting) else catalogue.monomials
+    cdef bint nests = chance(catalogue.random, catalogue.tuning.screen_nesting)
+    cdef int among = catalogue.count if nests else catalogue.monomials
     cdef int a = below(catalogue.random, among), b = below(catalogue.random, among)
     return a if catalogue.costs[a] <= catalogue.costs[b] else b

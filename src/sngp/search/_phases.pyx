@@ -53,7 +53,7 @@ cdef class PhaseFinder:
 
 
 cdef void list_halves(PhaseFinder finder) noexcept nogil:
-    """The number 1, which only shifts the other half; each monomial; and the sum and the difference of each two, the smallest first."""
+    """The number 1, which only shifts the other half; each monomial; and the sum and the difference of each two."""
     cdef int one = finder.catalogue.climber.one, a, b
     cdef double most = min(finder.catalogue.tuning.phase_halves * finder.catalogue.length, <double>MAX_FORMULAS)
     finder.count = 0

@@ -48,7 +48,7 @@ cdef class Scanner:
     cdef Placement place(self, const Block* block, double frequencies, double max_cycles) noexcept nogil
     # A wave of these slopes, at its best shift.
     cdef Placement align(self, const Block* block, Placement wave) noexcept nogil
-    # The frequency along axis 0 of a wave that the residual has as a factor, as its square shows. Writes the power there.
+    # The frequency along axis 0 of a wave that the residual has as a factor, as its square shows; and its power.
     cdef double envelope(self, double frequencies, double max_cycles, double* power) noexcept nogil
     # The block's values, which last until the next call.
     cdef const double* evaluate(self, const Block* block, Placement placement) noexcept nogil

@@ -61,7 +61,7 @@ cdef class TermScorer(Scorer):
                 cell.cost = INFINITY  # so its users are not evaluated either
 
 
-cdef inline double link_cost(Grammar grammar, Link link) noexcept nogil:
+cdef double link_cost(Grammar grammar, Link link) noexcept nogil:
     cdef double cost = (1 + min(grammar.traits[link.op].cost, DEAREST)) / 2
     if fabs(link.k) != 1:
         cost += grammar.tuning.term_constant_cost if is_free(link.k) else 1
@@ -89,7 +89,7 @@ cdef inline double compute(TermScorer scorer, Graph graph, int node, Size n) noe
     return cost
 
 
-cdef inline uint64_t fingerprint(const double* values, Size n, uint64_t salt) noexcept nogil:
+cdef uint64_t fingerprint(const double* values, Size n, uint64_t salt) noexcept nogil:
     """A blend of a few values, less its last bits."""
     cdef uint64_t key
     cdef double blend = 0

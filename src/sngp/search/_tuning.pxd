@@ -14,7 +14,7 @@ cdef struct Tuning:
     # Episodes
     double lawlike_loss, lawlike_refining, refining, exploring_iterations, free_constant_penalty, free_exponent_penalty
     double penalise_exponents, batch_rows, min_batch_rows, climb_rows, front_jitter, runner_up_margin, cut
-    double free_inner_after, tune_tolerance, abort_margin, regroup_margin, slack
+    double free_inner_after, tune_tolerance, abort_margin, regroup_margin, slack, stalled_refining
     int exact_patience, refining_iterations
     Range exploring_parsimony, refining_parsimony, exploring_size, exploring_steps, exploring_term_cost
     Range refining_term_cost, climb_row_limits, start_parsimony, donor_parsimony
@@ -31,12 +31,13 @@ cdef struct Tuning:
     double term_parsimony, term_after_gain, random_column, donor_subtree, use_subtree, monomial_subtree
     double upright_monomial, on_subtree, first_on_subtree
     # Building blocks
-    double block_drops, bare_factor, stuck_loyalty, slow_wave, subtree_axis, second_axis, second_axis_size, standing_wave
+    double block_drops, bare_factor, stuck_loyalty, slow_wave, subtree_axis, second_axis, second_axis_size
+    double standing_wave
     Range block_trials, periodogram_size
     # The screen
     ByKind screening
     double screen_steps, screen_parsimony, screen_price, screen_patience, screen_compounds, screen_reciprocals
-    double screen_functions, screen_nesting, screen_all_functions, screen_phases, phase_halves, stalled_refining
+    double screen_functions, screen_nesting, screen_all_functions, screen_phases, phase_halves
     Range screen_rows, screen_terms, screen_monomials, screen_compound_count, phase_monomials
     # Climbs
     double mutate_best, grow_best, insert_node, grow_inside, renew_node, alter_constant, alter_operator, hoist, nudge

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import product
+from itertools import islice, product
 from typing import NamedTuple
 
 import numpy as np
@@ -127,8 +127,8 @@ def _nearest_simple(value: float) -> Constant:
 
 
 def _multiplied_out(whole: Sum) -> dict[Key, float]:
-    found = Counter[Key]()
-    for _, (scale, factors) in zip(range(_MAX_TERMS), _expanded(whole), strict=False):
+    found = defaultdict[Key, float](float)
+    for scale, factors in islice(_expanded(whole), _MAX_TERMS):
         found[tuple(sorted(factors, key=repr))] += scale.value
     return found
 

@@ -140,7 +140,7 @@ class Peeler:
             self.waiting = [function for function in self.functions if function]
 
     def _start(self, drawn: Sequence[Layer]) -> Inside | None:
-        layers, y = [], self.y
+        layers, y = list[Layer](), self.y
         for layer in drawn:
             if layer.operator in ("sqrt", "exp") and np.median(y) < 0:
                 layers, y = [*layers, NEGATIVE], -y

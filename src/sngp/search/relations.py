@@ -1,8 +1,8 @@
 """Polynomial equations between y and the columns, which exact rows give away without a search.
 
-A ratio P/Q obeys Q·y - P = 0, and a sum with a square root obeys a quadratic in y. Set the monomials of the columns and y
-side by side, by rising degree. The first that depends on those before it ends the shortest such equation, and one QR
-factorisation finds it.
+A ratio P/Q obeys Q·y - P = 0, and a sum with a square root obeys a quadratic in y. Set the monomials of the columns and
+of y side by side, by rising degree. The first that depends on those before it ends the shortest such equation, and one
+QR factorisation finds it.
 """
 
 from __future__ import annotations
@@ -37,7 +37,7 @@ def relation(X: np.ndarray, y: np.ndarray, degree: int, monomials: int) -> list[
     lengths = np.linalg.norm(table, axis=0)
     if not np.isfinite(table := table / lengths).all():
         return None
-    triangle = np.linalg.qr(table, mode="r")
+    triangle = np.asarray(np.linalg.qr(table, mode="r"))
     left = abs(np.diagonal(triangle))
     last = int(np.argmax(left < _DEPENDENT))
     if not last or left[last] > _CLIFF * left[:last].min():

@@ -6,7 +6,7 @@ around them. _tuning.pxd declares the same fields as a struct, but for the moves
 A field is a chance unless its comment says otherwise. Parsimony is the price of a unit of cost, in deviance a row.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 #: (low, high): a value is drawn between them, evenly in its logarithm.
 Range = tuple[float, float]
@@ -19,19 +19,19 @@ class Tuning(NamedTuple):
     lawlike_loss: float = 0.02  # data that some model explains this well are likely to hold a law
     lawlike_refining: float = 0.15  # the share of the work that refines then: a law is found by exploring
     refining: float = 0.85  # and otherwise: a table without a law gains by small terms
-    stalled_refining: float = 0.3  # but only this, once the front has long gained nothing
+    stalled_refining: float = 0.4  # but only this, once the front has long gained nothing
     exploring_parsimony: Range = (0.035, 0.3)  # high, so that only a law's own parts pay
     refining_parsimony: Range = (0.6, 3)  # a factor on the pick's, to fill the front on both sides of the pick
-    exploring_size: Range = (20, 90)  # the largest model; a small limit stops a wrong start from growing
+    exploring_size: Range = (26, 110)  # the largest model; a small limit stops a wrong start from growing
     exploring_steps: Range = (5, 60)  # a law mostly comes within a few steps, or not from this start
     patience: ByKind = (8, 20, 20)  # steps without a gain that end an episode
     exact_patience: int = 40  # steps that are given to shortening an exact fit
     real_constants: ByKind = (0.5, 0.85, 0.85)  # new terms may hold any number; most laws need only ±1, ±2 and ±1/2
     exploring_term_cost: Range = (6.5, 18)  # the dearest new term; a law may have to come whole
     refining_term_cost: Range = (5.5, 12)  # a table gains more by several small terms
-    exploring_iterations: float = 5.5  # of a climb, times the term's cost and √columns, with which its space grows
+    exploring_iterations: float = 5  # of a climb, times the term's cost and √columns, with which its space grows
     refining_iterations: int = 110  # of a climb; any fair term will do
-    extra_operator: ByKind = (0.42, 0.5, 0.35)  # times √odds: a function is tried. Few at a time are quicker
+    extra_operator: ByKind = (0.48, 0.5, 0.35)  # times √odds: a function is tried. Few at a time are quicker
     free_constant_penalty: float = 1.7  # extra cost while exploring: free constants let a wrong form imitate a law
     free_exponent_penalty: float = 25  # on top of that; so high that it all but bans real exponents
     penalise_exponents: float = 0.65  # an exploring episode has that penalty
@@ -63,7 +63,7 @@ class Tuning(NamedTuple):
     settling_work: float = 250_000  # plus this, times the square of the model's excess
 
     # Peeling: searches for what lies inside the outer layers of a law.
-    peeling: float = 0.5  # their share of the work
+    peeling: float = 0.55  # their share of the work
     idle_peeling: float = 0.08  # and where they are unlikely to pay
     peeling_delay: float = 100_000  # the work before the first, so that a plain law is quick
     new_peels: float = 0.6  # of that, the share of new ones; the best go on with the rest
@@ -72,7 +72,7 @@ class Tuning(NamedTuple):
     peel_sum: float = 0.85  # or else terms
     first_peeling_work: float = 15_000
     peeling_growth: float = 1.7  # a factor on a search's work, each time that it goes on
-    peeling_fatigue: float = 0.7  # the log of the error that a search must gain for each log of its work
+    peeling_fatigue: float = 0.9  # the log of the error that a search must gain for each log of its work
     peeling_parsimony: float = 0.03  # the log of the error that a unit of cost is worth
     relation_share: float = 0.12  # of a search's work, for each attempt at a polynomial equation
     peeling_gain: float = 0.7  # and that makes a formula worth offering to the main search
@@ -155,21 +155,21 @@ class Tuning(NamedTuple):
     second_axis_size: float = 6  # a factor on the least of those, for each further axis
 
     # The screen, which tries all small terms at once.
-    screening: ByKind = (0.4, 0, 0)  # an episode uses it
+    screening: ByKind = (0.45, 0, 0)  # an episode uses it
     screen_steps: float = 0.6  # and then so does a step, in place of a climb
     screen_rows: Range = (48, 88)  # more than a climb's: among so many terms, one would fit a few rows by chance
     screen_monomials: Range = (14, 64)  # on its list
     screen_reciprocals: float = 0.5  # they may divide
     screen_functions: float = 0.4  # one of the episode's functions, of each column, is a factor in them
     screen_all_functions: float = 0.3  # every function of every column follows them
-    screen_compounds: float = 0.5  # functions and sums of them follow
+    screen_compounds: float = 0.4  # functions and sums of them follow
     screen_compound_count: Range = (40, 180)  # so many
     screen_nesting: float = 0.4  # and an operand of those may be another of them
     screen_terms: Range = (2, 20)  # the most that a step takes
     screen_patience: float = 3  # terms in a row that do not pay: the next may still complete an exact fit
     screen_parsimony: float = 0.5  # a factor on a climb's, in the choice of a term
     screen_price: float = 1.5  # and in whether it is kept
-    screen_phases: float = 0.12  # the list is plain monomials, and the strongest wave in them
+    screen_phases: float = 0.15  # the list is plain monomials, and the strongest wave in them
     phase_monomials: Range = (9, 24)  # so many
     phase_halves: float = 2  # the most halves of a phase, for each row: among more, one would fit by chance
 
@@ -224,11 +224,10 @@ class Tuning(NamedTuple):
 
 
 #: What differs inside peeled layers, where only a law is of any use, and the main search minds the poles.
-INSIDE = {
+INSIDE: dict[str, Any] = {
     "refining": 0.03,
     "lawlike_refining": 0.03,
     "building": 0.05,
-    "screening": (0.7, 0, 0),
     "pole_penalty": 0,
     "pole_deviance": 0,
     "wild_penalty": 0.001,
