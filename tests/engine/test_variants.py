@@ -51,6 +51,7 @@ def error(run, X=X, y=Y):
         ({"acceptance": "sum", "move": "moveLeft"}, 40),
         ({}, 5),
         ({}, 700),
+        ({"population": 150}, 100),
     ],
 )
 def test_a_run_is_the_references_step_for_step(instruction_set, settings, rows):
@@ -59,8 +60,10 @@ def test_a_run_is_the_references_step_for_step(instruction_set, settings, rows):
     X = np.random.default_rng(0).integers(-2, 3, (rows, 2)).astype(float)
     y = X[:, 0] ** 3 - 2 * X[:, 0] * X[:, 1] + 3
     functions, random = ("add", "sub", "mul"), SplitMix(1)
-    climb = SNGP(population=24, operators=functions, **settings).start(X, y, random_state=1)
-    population = reference.Population(X, y, reference.random_links(random, 3, 24, functions), numpy=True)
+    settings = {"population": 24} | settings
+    climb = SNGP(operators=functions, **settings).start(X, y, random_state=1)
+    size = settings.pop("population")
+    population = reference.Population(X, y, reference.random_links(random, 3, size, functions), numpy=True)
     climber, lowest = reference.Climber(population, random, **settings), min(population.fitness)
     for _ in range(10):
         climb.advance(30)
