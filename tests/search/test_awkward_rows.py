@@ -102,3 +102,36 @@ def test_an_exact_fit_has_no_term_that_is_lost_in_rounding(long, text):
     nodes = [Constant(one.value, not 0.1 < one.value < 9) if isinstance(one, Constant) else one for one in nodes]
     search = hybrid.start(data, 0, Rules.of(), [nodes])
     assert str(sngp.Result(**conclude(SearchProposer(Audit(search), "exact"), 0)).formula) == "x1"
+
+
+@pytest.mark.parametrize("template", [None, "a*x0"])
+@pytest.mark.parametrize("kind", ["sigma", "small sigma", "growing sigma", "weights"])
+def test_gross_outliers_among_weighted_rows(kind, template, rng):
+    x = np.geomspace(1, 1e4 if kind == "growing sigma" else 5, 100)
+    sigma = 0.05 * (x if kind == "growing sigma" else np.ones(100))
+    y = 2.37 * x + rng.normal(0, sigma)
+    y[[3, 40]] = -999, y[40] + 60 * sigma[40]
+    weights = rng.lognormal(0, 1, 100) if kind == "weights" else sigma**-2 * (100 if kind == "small sigma" else 1)
+    given = {"sample_weight": weights} if kind == "weights" else {"sigma": weights**-0.5}
+    result = fit(x, y, template=template, max_evals=500_000, **given)
+    assert result.outliers == (3, 40) and result.rows == 98 and "left out" in result.notes[0]
+    x, y, weights = (np.delete(values, [3, 40]) for values in (x, y, weights))
+    slope = (weights * x) @ y / ((weights * x) @ x)
+    assert result.formula.constants == pytest.approx([slope], rel=1e-5)
+    assert result.loss == pytest.approx(np.average((slope * x - y) ** 2, weights=weights), rel=1e-3)
+    assert kind == "weights" or result.chi2 == pytest.approx(weights @ (slope * x - y) ** 2, rel=1e-3)
+
+
+def test_error_bars_of_a_wrong_size_or_shape_make_no_outliers(rng):
+    x = np.geomspace(1, 1e3, 100)
+    for errors in (rng.normal(size=100), 0.05 * x * rng.normal(size=100)):
+        assert not fit(x, 2.37 * x + errors, sigma=0.001, max_evals=500_000).outliers
+
+
+def test_a_row_that_the_user_vouches_for_is_no_outlier(rng):
+    x = np.linspace(1, 5, 100)
+    y, sigma = 2.37 * x + rng.normal(0, 0.05, 100), np.full(100, 0.05)
+    y[3] = -999
+    assert not fit(x, y, template="a*x0", sigma=sigma, loss="squared").outliers
+    sigma[3] = 500
+    assert not fit(x, y, template="a*x0", sigma=sigma).outliers

@@ -46,7 +46,7 @@ class LevelTemplate(LevelProposer):
         self.column = data.names.index(group) if group else self.columns[-1] if self.columns else None
         self.shared = None if given["shared"] is None else self._shared(given["shared"], group)
         formula = self._best_fit()
-        if data.fits_noise:
+        if data.drops_outliers:
             self.follow_noise(formula, LEAST_GAIN)
             formula = self._best_fit() if self.likelihood.noise.weighs else formula
         if reason := self.objection(formula):

@@ -66,7 +66,7 @@ def conclude(
         "pick": selection.front.index(pick),
         "loss_name": "weighted" if reweighted else data.loss.name,
         "r2": math.nan if data.loss.named("logistic") else pick.fit.r2,
-        "rows": data.count - len(outliers) * reweighted,
+        "rows": data.count - len(outliers) * data.drops_outliers,
         "paper_size": pick.formula.distinct_nodes,
         "uncertainty": uncertainty,
         "chi2": None if data.sigma is None else pick.fit.squared_error * pick.fit.weight * data.heaviest,
@@ -149,7 +149,7 @@ def _held_out(pick: Candidate, rows: Dataset, groups: int | None) -> Holdout:
 def _notes(pick: Candidate, run: Run, outliers: list[int], tolerance: float | None, searched: bool) -> Iterator[str]:
     likelihood = pick.likelihood
     if outliers:
-        effect = "were left out of the fit" if likelihood.data.fits_noise else "did not count in the pick"
+        effect = "were left out of the fit" if likelihood.data.drops_outliers else "did not count in the pick"
         yield f"These rows lie far from the others' law, and {effect}: {_listed(outliers, likelihood.data)}."
     if searched and (lone := _sole_supports(pick)):
         yield f"A constant rests on each of these rows alone: {_listed(lone, likelihood.data)}."

@@ -64,6 +64,8 @@ class Dataset:
         )
         #: Whether the user has left the noise unsaid, so that it is fitted with the formula.
         self.fits_noise = loss is None and not self.is_weighted
+        #: Whether outliers are left out of the fit. Error bars and weights do not vouch for a row; a named loss does.
+        self.drops_outliers = loss is None
         self.loss = loss if isinstance(loss, Loss) else losses.resolve("squared" if loss is None else loss, self.spread)
         self._check_target()
 
@@ -102,6 +104,22 @@ class Dataset:
         sqrt_weights = np.sqrt(weights) / (np.abs(y) if self.loss.named("relative") else 1)
         numbers = np.arange(*rows.indices(len(self.y))) if isinstance(rows, slice) else rows
         return Rows(np.asarray(self.X[rows], float), y, sqrt_weights, weights, numbers)
+
+    def error_scales(self, rows: Rows) -> np.ndarray | float:
+        """What each row's residual is divided by, to tell whether it is an outlier.
+
+        A low weight excuses a large error. A high one may only say that the row matters, and promises no small one."""
+        if self.fits_noise or not self.drops_outliers:
+            return 1.0
+        scales = np.ones(len(rows.y)) if self.sigma is None else self.sigma[rows.numbers].astype(float)
+        if self.weights is not None:
+            scales *= np.sqrt(np.maximum(self._usual_weight / self.weights[rows.numbers], 1))
+        return scales
+
+    @cached_property
+    def _usual_weight(self) -> np.float64:
+        assert self.weights is not None
+        return np.median(self.of_kept(self.weights)[:: 1 + self.count // _ROWS_FOR_SPREAD].astype(float))
 
     def random_rows(self, count: int, seed: int = 0) -> Rows:
         return self.take(np.random.default_rng(seed).choice(self.count, min(count, self.count), replace=False))

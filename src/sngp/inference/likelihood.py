@@ -17,7 +17,7 @@ from .correlation import Run, longest_run
 from .dataset import Dataset, Rows
 from .losses import Loss
 from .noise import Noise, student_fit
-from .noise_fit import DOUBLE, EXACT, SCREENING_ROWS, commonest, far_out, fit_noise, fit_outliers
+from .noise_fit import DOUBLE, EXACT, SCREENING_ROWS, commonest, far_out, fit_gross_outliers, fit_noise, fit_outliers
 from .rounding import Digits, target_digits
 from .sampling import Subset
 
@@ -71,12 +71,15 @@ class Likelihood:
         """With the noise that goes best with one of these formulas, as far as the user has left it unsaid."""
         if self.data.loss.robust:
             return replace(self, noise=fit_outliers(formulas, self.subset.rows))
-        if not self.data.fits_noise:
+        if not self.data.drops_outliers:
             return self
         rows = self.subset.rows
         if len(rows.y) > SCREENING_ROWS:  # the first rows may lack the few that matter most
             far = far_out(rows, formulas[0], _FAR_ROWS)
             rows = rows.take(np.append(far, np.setdiff1d(np.arange(min(len(rows.y), _NOISE_ROWS)), far)))
+        if not self.data.fits_noise:
+            scales, are_bars = self.data.error_scales(rows), self.data.sigma is not None
+            return replace(self, noise=fit_gross_outliers(formulas, rows, scales, are_bars, least_gain))
         fitted = replace(self, noise=fit_noise(formulas, rows, self.digits, least_gain))
         if fitted.noise.reference is None:
             return fitted
@@ -92,7 +95,7 @@ class Likelihood:
         rows = self.subset.rows
         if not self.noise.weighs:
             return rows
-        weights = self.noise.weights(rows.X, rows.y, tails=False)
+        weights = self.noise_weights(rows, tails=False)
         return rows.weighted(weights).take(slice(None) if weights.all() else weights > 0)
 
     @cached_property
@@ -111,6 +114,10 @@ class Likelihood:
     def objective(self) -> _losses.Loss:
         return self.fitted_loss.compiled()
 
+    def noise_weights(self, rows: Rows, tails: bool = True) -> np.ndarray:
+        """What the noise makes each of the data's rows count for, on top of the user's weights."""
+        return self.noise.weights(rows.X, rows.y, self.data.error_scales(rows), tails)
+
     def blocks(self, at_most: int | None = None) -> Iterator[Rows]:
         """The data's rows, weighted as in the listed loss."""
         return (rows.weighted(self._weights(rows)) if self.noise.weighs else rows for rows in self.data.blocks(at_most))
@@ -127,7 +134,7 @@ class Likelihood:
         """Their numbers in the user's table."""
         if not (self.noise.weighs and self.noise.cutoff < math.inf):
             return []
-        found = (rows.numbers[self.noise.weights(rows.X, rows.y) == 0] for rows in self.data.blocks())
+        found = (rows.numbers[self.noise_weights(rows) == 0] for rows in self.data.blocks())
         return np.concatenate(list(found)).tolist()
 
     def run(self, formula: Formula) -> Run:
@@ -221,7 +228,7 @@ class Likelihood:
 
     def _weights(self, rows: Rows) -> np.ndarray:
         """A loss that the user has named counts every row."""
-        return self.noise.weights(rows.X, rows.y) if self.data.fits_noise else np.ones(len(rows.y))
+        return self.noise_weights(rows) if self.data.drops_outliers else np.ones(len(rows.y))
 
     @cached_property
     def _whole(self) -> list[tuple[Rows, np.ndarray]]:

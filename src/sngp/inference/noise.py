@@ -91,8 +91,12 @@ class Noise:
         return Scatter(noise=scale, relative_noise=scale / self.floor, tails=self.tails)
 
     @np.errstate(all="ignore")
-    def weights(self, X: np.ndarray, y: np.ndarray, tails: bool = True, outliers: bool = True) -> np.ndarray:
-        """What each row's squared error counts for in the fit. The flags leave a part of the model out."""
+    def weights(
+        self, X: np.ndarray, y: np.ndarray, scales: np.ndarray | float = 1.0, tails: bool = True, outliers: bool = True
+    ) -> np.ndarray:
+        """What each row's squared error counts for in the fit. The flags leave a part of the model out.
+
+        `scales` are the rows' `Dataset.error_scales`, which the cutoff is in units of."""
         if self.reference is None or not self.weighs:
             return np.ones(len(y))
         predicted = Program(self.reference.nodes)(X)
@@ -100,7 +104,7 @@ class Noise:
         weights = self.deviations(X, y, predicted) ** -2.0
         if tails and self.tails < math.inf:
             weights *= student_weights(self.residuals(y, predicted) / self.scale, self.tails)
-        return weights * (np.abs(self.residuals(y, predicted)) <= self.cutoff) if outliers else weights
+        return weights * (np.abs(self.residuals(y, predicted)) <= self.cutoff * scales) if outliers else weights
 
     def deviations(self, X: np.ndarray, y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
         """Each row's, up to a common factor. For rounding that factor is 1."""

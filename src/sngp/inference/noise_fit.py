@@ -36,6 +36,9 @@ _DECADES = 30  # a y whose largest size is so many times its least is as likely 
 _MANY_DECADES, _DROWNED, _DROWNING_LENGTH = 1e4, 0.1, 6.0
 _OUTLIER_LENGTH = 10.0  # beside its value and its place; an outlier then lies some six deviations out
 _OUTLIER_SHARE, _ROBUST_OUTLIER_SHARE = 0.15, 0.2  # the most; more are a part of the law
+#: Where the user has weighed the rows, an outlier is this many times as far off as any row that stays, so that error
+#: bars of a wrong size or shape make none. It is also so many of its own error bars off.
+_GROSS_GAP, _GROSS_BARS = 3.0, 6.0
 _TIED_SHARE = 1 / 3  # if so many rows have one y, a constant meets them exactly, and the others are no outliers
 _TRUST_DEVIATIONS, _MOST_TRUST = 5, 1e30
 _SKEWED_SCALE = 0.3  # proportional noise above this is skewed, which would pass for a heavy tail
@@ -108,6 +111,34 @@ def fit_outliers(formulas: Sequence[Formula], rows: Rows) -> Noise:
     return replace(noise, weighs=noise.cutoff < math.inf)
 
 
+@np.errstate(all="ignore")
+def fit_gross_outliers(
+    formulas: Sequence[Formula], rows: Rows, scales: np.ndarray | float, are_bars: bool, least_gain: float = 0.0
+) -> Noise:
+    """For rows that the user has weighed. Their errors are taken to be in proportion to `scales`, by any factor."""
+    y, forms = rows.y, {formula: form_length(formula) for formula in formulas}
+    usual, most = float(np.median(scales)), _most_outliers(y, _OUTLIER_SHARE)
+    noise = Noise()
+    for _ in range(_ALTERNATIONS):
+        formulas = list(forms)
+        errors = np.array([y - Program(formula.nodes)(rows.X) for formula in formulas]) / scales
+        constants = np.array([[len(formula.constants)] for formula in formulas])
+        lengths = _lengths(y, y - usual * errors, constants, math.inf, most) + np.array([*forms.values()])[:, None]
+        worst = np.sort(np.abs(errors))[:, ::-1][:, : most + 1]
+        is_gross = worst[:, :-1] > np.maximum(_GROSS_GAP * worst[:, 1:], _GROSS_BARS * are_bars)
+        is_gross &= lengths[:, 1:] < lengths[:, 0].min() - least_gain * len(y)
+        lengths[:, 1:][~is_gross] = math.inf
+        which, outliers = divmod(int(lengths.argmin()), most + 1)
+        if lengths[which, outliers] == math.inf:
+            break
+        found = _described(0, Noise(formulas[which]), rows, y - errors[which], outliers, may_have_tails=False)
+        if found is None or not outliers:
+            return Noise(formulas[lengths[:, 0].argmin()])
+        noise = replace(found.noise, weighs=True)
+        forms[_refitted(noise, rows, scales)] = forms[formulas[which]]  # the worst rows may have hidden others
+    return noise
+
+
 def commonest(y: np.ndarray) -> tuple[float, int]:
     """The value that most rows have, and their number."""
     values, counts = np.unique(y, return_counts=True)
@@ -129,9 +160,16 @@ def _spans_decades(y: np.ndarray, factor: float = _DECADES) -> bool:
     return bool(y.min() * y.max() > 0 and np.abs(y).max() > factor * np.abs(y).min())
 
 
-def _refitted(noise: Noise, rows: Rows) -> Formula:
+def _most_outliers(y: np.ndarray, share: float) -> int:
+    most, (tie, ties) = int(share * len(y)), commonest(y)
+    if ties > _TIED_SHARE * len(y):  # rare events among zeros are the data themselves
+        return min(most, 0 if tie == 0 else 2)
+    return most
+
+
+def _refitted(noise: Noise, rows: Rows, scales: np.ndarray | float = 1.0) -> Formula:
     assert noise.reference is not None
-    weighted = rows.weighted(noise.weights(rows.X, rows.y))
+    weighted = rows.weighted(noise.weights(rows.X, rows.y, scales))
     return refitted(ParametricModel(noise.reference), lambda: [weighted], _losses.Loss(), _STEPS, _TOLERANCE)
 
 
@@ -142,11 +180,8 @@ def _likeliest(
 
     A `robust` loss has its own tails."""
     y, count, formulas = rows.y, len(rows.y), list(forms)
-    floors, (tie, ties) = _floors(y, quantiles), commonest(y)
-    tied = ties > _TIED_SHARE * count
-    most = int((_ROBUST_OUTLIER_SHARE if robust else _OUTLIER_SHARE) * count)
-    if tied:  # rare events among zeros are the data themselves
-        most = min(most, 0 if tie == 0 else 2)
+    floors, tied = _floors(y, quantiles), commonest(y)[1] > _TIED_SHARE * count
+    most = _most_outliers(y, _ROBUST_OUTLIER_SHARE if robust else _OUTLIER_SHARE)
     predictions = np.array([Program(formula.nodes)(rows.X) for formula in formulas])
     constants = np.array([[len(formula.constants)] for formula in formulas])
     lengths = np.array([_lengths(y, predictions, constants, floor, most) for floor in floors])

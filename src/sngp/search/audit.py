@@ -45,7 +45,7 @@ class Audit:
     def __init__(self, search: Search) -> None:
         self.search, data = search, search.likelihood.data
         self.rows_due = search.work + data.count  # a pass over the data then costs a small share of the work so far
-        self._follows_noise = data.fits_noise or data.loss.robust
+        self._follows_noise = data.drops_outliers or data.loss.robust
         self.noise_due = search.work + _FIRST_NOISE_WORK if self._follows_noise else math.inf
         #: The formulas that the noise last went best with, which other weights may have pushed off the front.
         self.references: list[Formula] = []

@@ -44,12 +44,12 @@ class Sample:
         #: What a unit of cost must gain, in deviance a row, for the search to keep it: its quick stand-in for the
         #: evidence. With very few rows, the choice among so many formulas fits the noise too.
         self.parsimony = max(0.55 * math.log(self.rows), 3, 4.8 - self.rows / 20) / self.rows + 0.0003
-        self._weigh(likelihood, likelihood.noise.weights(X, y), True)
+        self._weigh(likelihood, likelihood.noise_weights(likelihood.subset.rows), True)
 
     def reweighted(self, likelihood: Likelihood, rounding_is_exact: bool = True) -> Sample:
         """The same rows under another noise."""
         other = copy.copy(self)
-        other._weigh(likelihood, likelihood.noise.weights(*likelihood.subset.rows[:2]), rounding_is_exact)
+        other._weigh(likelihood, likelihood.noise_weights(likelihood.subset.rows), rounding_is_exact)
         return other
 
     def without(self, numbers: np.ndarray, likelihood: Likelihood) -> Sample:

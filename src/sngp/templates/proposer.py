@@ -39,7 +39,7 @@ class TemplateProposer(Proposer):
         super().__init__(Likelihood.of(data, seed))
         self.template, self.constraints, self.seed, self.deadline = template, constraints, seed, deadline
         formula, converged = self._best_fit()
-        if data.fits_noise:
+        if data.drops_outliers:
             self.likelihood = self.likelihood.with_noise_of([formula], LEAST_GAIN)
             if self.likelihood.noise.weighs:
                 formula, converged = self._best_fit()

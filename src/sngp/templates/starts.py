@@ -38,7 +38,7 @@ def solutions(template: Template, data: Dataset, seed: int, deadline: float, noi
     @cache
     def drawn(count: int) -> Rows:
         rows = data.random_rows(max(count, _ROWS_FOR_A_CONSTANT * model.count), seed)
-        return rows.weighted(noise.weights(rows.X, rows.y))
+        return rows.weighted(noise.weights(rows.X, rows.y, data.error_scales(rows)))
 
     def descend(starts: np.ndarray, count: int, loss: _losses.Loss, steps: int) -> Optima:
         rows = drawn(count)
