@@ -25,7 +25,8 @@ from .starts import solutions
 from .template import Template
 
 #: In deviance a row. Users hold a template's fit against least squares, so other weights must gain beyond doubt.
-LEAST_GAIN = 2.0
+#: Proportional noise over two decades of y gains 1.5 or more; NIST's certified least-squares fits gain up to about 1.
+LEAST_GAIN = 1.25
 _SAME_ERROR, _ARITHMETIC = 1.0001, 1e-15
 _SAME_DEVIANCE, _RULED_OUT = 0.05, 9.0
 
