@@ -9,6 +9,7 @@ from sngp import Formula, Shape
 from sngp._program import Program
 from sngp.constraints import intervals, shapes
 from sngp.constraints.kinds import ShapeConstraint
+from sngp.constraints.quotients import divided_out
 from sngp.inference.dataset import Dataset
 from sngp.nodes import Apply, Constant, Variable
 from sngp.operators import OPERATORS
@@ -201,3 +202,28 @@ def test_text_reads_as_objects():
 def test_mistakes_are_named(shape, message):
     with pytest.raises(ValueError, match=message):
         shapes.read(shape, ["x", "z"])
+
+
+@pytest.mark.parametrize(
+    "text", ["x/(1 + x)", "0.9*x**4/(3 + x**4)", "(2*x + 1)/(3*(x + 4))", "x/(x + z)", "sqrt(x/(2 + x))/z"]
+)
+def test_saturation_is_proved_on_a_wide_range(text):
+    assert objection(text, "rising in x on 0..1e6; below 1") is None
+    assert objection(text, "falling in x on 0..1e6") is not None
+
+
+@pytest.mark.parametrize(
+    "text", ["(2*x - z)/(3 - x/z)", "-(x*z)/(z*(x + 2) + x)", "x**2/(x**2 + x)", "x/(1 + x)/(2 + x/(1 + x))", "x/x"]
+)
+def test_dividing_out_keeps_the_function(text, rng):
+    formula, X = Formula.parse(text, ("x", "z")), rng.uniform(1, 2, (20, 2))
+    forms = [divided_out(formula.nodes, column, 2) for column in (0, 1)]
+    assert forms[0] != formula.nodes
+    for form in forms:
+        assert Program(form)(X) == pytest.approx(formula(X))
+
+
+def test_a_true_shape_does_not_hide_the_law():
+    x = np.geomspace(0.01, 1e4, 60)
+    result = sngp.fit(x, x / (1 + x), shape="rising on 0..10000", max_evals=500_000, random_state=0)
+    assert str(result.formula) == "x0/(x0 + 1)"

@@ -173,7 +173,7 @@ def test_a_column_in_another_case_is_pointed_out():
     assert "the column is spelled 'T'" in sngp.fit(np.c_[X, Y], Y, names=["x", "T"], template="t*x").notes[0]
 
 
-@pytest.mark.parametrize("text", ["a*x/(b + x)", "a*x**2/(b + x**2)"])
+@pytest.mark.parametrize("text", ["a*x/sqrt(b + x**2)", "a*x/(b + x**3)**(1/3)"])
 def test_a_direction_that_resists_proof_is_checked_on_a_grid(text):
     assert "at 10,000 points" in fit(template=text, shape="rising on 0..10000").notes[0]
     assert not fit(template=text, shape="rising on 0..5", loss="squared").notes
@@ -183,3 +183,13 @@ def test_a_constant_that_noise_puts_past_a_shapes_bound_is_moved_back():
     y, text = np.exp(-X) - 0.002 + 0.02 * np.random.default_rng(3).normal(size=60), "a*exp(-b*x) + c"
     free, kept = fit(y=y, template=text), fit(y=y, template=text, shape="positive on 0..50")
     assert free.predict([50]) < 0 <= kept.predict([50]) and kept.loss < 1.1 * free.loss
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_proportional_noise_over_two_decades_is_weighted(seed):
+    x = np.geomspace(1, 30, 40)
+    y = 2.3 * x**1.4 * np.random.default_rng(seed).normal(1, 0.05, 40)
+    (exponent, _), covariance = np.polyfit(np.log(x), np.log(y), 1, cov=True)
+    result = sngp.fit(x, y, template="a*x0**b", random_state=0)
+    assert result.formula.constants[1] == pytest.approx(exponent, abs=0.01)
+    assert result.uncertainty.standard_errors[1] == pytest.approx(covariance[0, 0] ** 0.5, rel=0.3)

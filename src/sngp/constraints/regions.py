@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -12,10 +13,12 @@ from ..formula import graph
 from ..inference.dataset import Dataset
 from ..nodes import Node
 from . import intervals
+from .quotients import divided_out
 from .shapes import Shape
 
 _SLACK = 1e-9  # of y's largest magnitude: without any, no bound that a formula touches could be proved
 _NEARLY_ZERO = 1e-30  # of the range
+_ROUNDING = 1e-14  # of the largest value: a curve that has levelled off wobbles in its last digits
 _QUICK, _DENSE = 256, 10_000
 
 
@@ -34,7 +37,7 @@ class Region:
             least, most = float(values.min()), float(values.max())
             if not (self.shape.low <= least and most <= self.shape.high and math.isfinite(most - least)):
                 return False
-            if sign and (sign * (values[:, 1:] - values[:, :-1])).min() < -1e-15 * max(most, -least):
+            if sign and (sign * (values[:, 1:] - values[:, :-1])).min() < -_ROUNDING * max(most, -least):
                 return False
         return True
 
@@ -53,12 +56,13 @@ class Region:
             box = np.where(box == 0, _NEARLY_ZERO * box[:, ::-1], box)
 
         def proved(low: float, high: float, column: int | None = None, sign: int = 1) -> bool:
-            def bound(boxes: np.ndarray) -> np.ndarray:
+            def bound(nodes: Sequence[Node], boxes: np.ndarray) -> np.ndarray:
                 values = intervals.values(nodes, list(boxes))
                 ends = values[-1] if column is None else (sign * intervals.slope(nodes, values, column))[::sign]
                 return np.where(np.isfinite(values).all((0, 1)), ends, np.nan)
 
-            return intervals.stays_within(bound, box, low, high)
+            forms = _forms(nodes, range(len(box)) if column is None else [column], len(box))
+            return any(intervals.stays_within(partial(bound, form), box, low, high) for form in forms)
 
         return proved(self.shape.low - self.slack, self.shape.high + self.slack) and (
             all(proved(-self.slack / (np.ptp(box[column]) or 1), math.inf, column, sign) for column, sign in signs)
@@ -78,6 +82,14 @@ class Region:
                 shares[:, :, column] = np.linspace(0, 1, count // lines)
             grids.append(((box[:, 0] * (1 - shares) + box[:, 1] * shares).reshape(-1, len(box)), lines, sign))
         return grids
+
+
+def _forms(nodes: Sequence[Node], columns: Iterable[int], width: int) -> Iterator[Sequence[Node]]:
+    """The formula, and then other ways to write it that may have tighter bounds along these columns."""
+    yield nodes
+    for column in columns:
+        if (form := divided_out(nodes, column, width)) != tuple(nodes):
+            yield form
 
 
 def regions(shapes: Sequence[Shape], data: Dataset) -> list[Region]:
