@@ -85,8 +85,9 @@ def fit(
         The default search; or a published algorithm, by name or as a configuration.
     operators : str or list, optional
         The operators that formulas may use, such as ``"+ - * / sqrt"``. A list may hold functions too.
-    max_size : int, default 60
-        The most nodes in a printed formula, up to 150.
+    max_size : int, optional
+        The most nodes in a printed formula, up to 150. By default the search keeps to 60, and a formula may then grow
+        to 80 as its peaks and other blocks are written with their natural parameters.
     max_time : float, optional
         Seconds for the whole fit. It replaces the default budget of work.
     max_evals : int, optional

@@ -82,3 +82,15 @@ def test_the_rules_hold_after_the_rewriting(options):
     result = fit(X, 5 * np.exp(-((X - 40.3) ** 2) / 90) + 0.1 * NOISE, 500_000, **options)
     assert "-0.5*(" not in str(result.formula) and result.formula.size <= options.get("max_size", 60)
     assert result.r2 > 0.9
+
+
+def test_five_peaks_keep_their_natural_form_unless_the_user_limits_the_size(rng, tmp_path):
+    x = np.linspace(0, 100, 600)
+    peaks = [(3.1, 11.3, 2.2), (5.2, 29.7, 2.7), (2.3, 50.4, 1.7), (4.4, 68.8, 3.1), (3.7, 88.2, 2.4)]
+    text = " + ".join(f"{height}*exp({-0.5 / width**2}*(x0 - {centre})**2)" for height, centre, width in peaks)
+    y = sngp.Formula.parse(text)(x) + rng.normal(0, 0.03, 600)
+    options = {"guesses": [text], "max_evals": 100_000, "random_state": 0}
+    for _ in range(2):  # the second goes on from the first
+        result = sngp.fit(x, y, checkpoint=tmp_path / "run.json", **options)
+        assert result.formula.constants == pytest.approx(np.ravel(peaks), rel=0.02)
+    assert sngp.fit(x, y, max_size=60, **options).formula.size <= 60

@@ -116,7 +116,7 @@ class LevelSearch(LevelProposer):
         return (Proposal(one.formula, fitted=False, fallback=one.formula) for one in chosen)
 
     def admitted(self, formula: Formula) -> Formula | None:
-        return None if self.rules.structure.objection(formula.nodes) or self.objection(formula) else formula
+        return None if self.rules.natural_structure.objection(formula.nodes) or self.objection(formula) else formula
 
     def account(self, front: Sequence[Candidate], pick: Candidate, errors: Sequence[float]) -> dict[str, Any]:
         lowest, perfect = front[-1].fit.loss, self.likelihood.data.perfect_loss
@@ -138,7 +138,7 @@ class LevelSearch(LevelProposer):
         return set(graph.columns(nodes)) <= set(self.numeric)
 
     def _allows(self, formula: Formula) -> bool:
-        return not (self.rules.structure.objection(formula.nodes) or self.objection(formula, proves=False))
+        return not (self.rules.natural_structure.objection(formula.nodes) or self.objection(formula, proves=False))
 
     @np.errstate(all="ignore")
     def _regress(self, deadline: float) -> None:

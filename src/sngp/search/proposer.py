@@ -55,7 +55,7 @@ class SearchProposer(Proposer):
                 references = [likelihood.noise.reference, *audit.references]
                 search.move_to(likelihood, sample, [formula.nodes for formula in references if formula])
         super().__init__(likelihood)
-        self.rules, self.structure = search.problem.rules, search.problem.rules.structure
+        self.rules, self.structure = search.problem.rules, search.problem.rules.natural_structure
         self.costs = {operator.name: operator.cost for operator in self.rules.operators}
         self.region = self._region()
 

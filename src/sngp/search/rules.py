@@ -17,6 +17,8 @@ from .tuning import Tuning
 
 DEFAULT_OPERATORS = tuple(operator for operator in OPERATORS.values() if operator.by_default)
 DEFAULT_MAX_SIZE = 60
+#: Where the user has set no limit, a formula may grow to this as its blocks are given their natural parameters.
+_DEFAULT_NATURAL_SIZE = 80
 MAX_SIZE = 150
 _ADDED_NODE = 1.25  # a product with a fixed 1 costs more than one with a free constant
 
@@ -30,6 +32,8 @@ class Rules(NamedTuple):
     constraints: tuple[Constraint, ...] = ()
     #: The search's odds and prices.
     tuning: Tuning = Tuning()
+    #: The nodes past `max_size` that a formula may have in its natural form.
+    spare_size: int = 0
 
     @classmethod
     def of(cls, operators: Any = None, max_size: int | None = None, costs: Any = None, bans: Any = None) -> Rules:
@@ -39,11 +43,17 @@ class Rules(NamedTuple):
             chosen if costs is None else priced(chosen, costs),
             DEFAULT_MAX_SIZE if max_size is None else whole_number("max_size", max_size, 1, MAX_SIZE),
             () if bans is None else banned(chosen, bans),
+            spare_size=_DEFAULT_NATURAL_SIZE - DEFAULT_MAX_SIZE if max_size is None else 0,
         )
 
     @property
     def structure(self) -> Structure:
         return Structure(self.operators, self.max_size, self.bans)
+
+    @property
+    def natural_structure(self) -> Structure:
+        """What a formula that the search has written must keep to once it is rewritten."""
+        return Structure(self.operators, self.max_size + self.spare_size, self.bans)
 
     def amended(self, nodes: Sequence[Node]) -> Sequence[Node] | None:
         """Of a formula that the writer has written, and whose structure is therefore right unless it is changed."""
