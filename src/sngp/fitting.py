@@ -86,8 +86,8 @@ def fit(
     operators : str or list, optional
         The operators that formulas may use, such as ``"+ - * / sqrt"``. A list may hold functions too.
     max_size : int, optional
-        The most nodes in a printed formula, up to 150. By default the search keeps to 60, and a formula may then grow
-        to 80 as its peaks and other blocks are written with their natural parameters.
+        The most nodes in a printed formula, up to 150. By default the search keeps to 80, and a formula may then grow
+        to 110 as its peaks and other blocks are written with their natural parameters.
     max_time : float, optional
         Seconds for the whole fit. It replaces the default budget of work.
     max_evals : int, optional

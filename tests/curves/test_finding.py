@@ -80,7 +80,7 @@ def test_a_saturation_has_the_published_constants():
 @pytest.mark.parametrize("options", [{"operators": "+ - * / exp"}, {"max_size": 9}, {"bans": {"exp": "div"}}])
 def test_the_rules_hold_after_the_rewriting(options):
     result = fit(X, 5 * np.exp(-((X - 40.3) ** 2) / 90) + 0.1 * NOISE, 500_000, **options)
-    assert "-0.5*(" not in str(result.formula) and result.formula.size <= options.get("max_size", 60)
+    assert "-0.5*(" not in str(result.formula) and result.formula.size <= options.get("max_size", 80)
     assert result.r2 > 0.9
 
 

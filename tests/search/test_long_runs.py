@@ -160,7 +160,7 @@ def test_a_mapped_table_is_fitted_whole_and_not_copied(dtype, tmp_path, rng):
     [
         (lambda X, y: {"y": X[:, 0]}, "another target"),
         (lambda X, y: {"X": X[:50], "y": y[:50]}, "other rows"),
-        (lambda X, y: {"max_size": 10}, "max_size must be at least 60"),
+        (lambda X, y: {"max_size": 10}, "max_size must be at least 80"),
         (lambda X, y: {"operators": "+ -"}, "operators must include the checkpoint's 'mul'"),
     ],
 )

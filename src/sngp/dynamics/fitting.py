@@ -87,7 +87,7 @@ def fit_dynamics(
     operators : str or list, optional
         The operators that equations may use, + and * among them. By default those of `sngp.fit`, and ``sign`` for dry
         friction.
-    max_size : int, default 60
+    max_size : int, default 80
         The most nodes in an equation.
     max_time : float, optional
         Seconds for the whole fit. It replaces the default budget of work.

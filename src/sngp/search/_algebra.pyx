@@ -2,7 +2,7 @@
 
 from libc.math cimport copysign, fabs
 
-from ._grammar cimport ABS, LOG
+from ._grammar cimport ABS, EXP, LOG, POW
 from ._model cimport (
     CALL, CAPACITY, MAX_ITEMS, NONE, ONE, PRODUCT, SUM, VARIABLE, Item, adopt, become, count_items, create, duplicate,
     is_call, is_exponent, is_unit, is_whole, unlink, wrap,
@@ -60,6 +60,87 @@ cdef bint factor_out(Model* model, int i, bint from_all) noexcept nogil:
             multiply(model, adopt(model, rest, term), factor, -exponent)
         term = following
     multiply(model, adopt(model, total, rest), factor, exponent)
+    return True
+
+
+cdef bint merge_logarithms(Model* model, int i) noexcept nogil:
+    cdef Item first = model.items[i]
+    cdef int other = first.next, product
+    if not is_call(&first, LOG) or model.items[first.parent].kind != SUM or first.free:
+        return False
+    while other != NONE and not (is_call(&model.items[other], LOG) and not model.items[other].free
+                                 and fabs(model.items[other].k) == fabs(first.k)):
+        other = model.items[other].next
+    if other == NONE:
+        return False
+    unlink(model, first.parent, other)
+    model.items[i].child = NONE
+    product = adopt(model, i, create(model, PRODUCT, 0, 1, False))
+    adopt(model, adopt(model, product, create(model, SUM, 0, 1, False)), first.child)
+    adopt(model, adopt(model, product, create(model, SUM, 0, model.items[other].k / first.k, False)),
+          model.items[other].child)
+    return True
+
+
+cdef bint write_as_power(Model* model, int i) noexcept nogil:
+    cdef int product = model.items[i].child, factor
+    if not is_call(&model.items[i], EXP) or model.items[product].kind != PRODUCT:
+        return False
+    factor = model.items[product].child
+    while factor != NONE and not (is_call(&model.items[factor], LOG) and is_unit(&model.items[factor])
+                                  and model.items[factor].k > 0):
+        factor = model.items[factor].next
+    if factor == NONE:
+        return False
+    unlink(model, product, factor)
+    model.items[i].index = POW
+    adopt(model, i, model.items[factor].child)
+    return True
+
+
+cdef bint complete_square(Model* model, int i) noexcept nogil:
+    """p + 2·m + q is p·(1 + m/p)², if p·q = m². Factoring out then finishes it."""
+    cdef int total = model.items[i].parent, first, last, square
+    if model.items[total].kind != SUM or model.items[i].free:
+        return False
+    first = model.items[total].child
+    while first != NONE:
+        last = model.items[first].next
+        while last != NONE and not (i != first and i != last and is_middle_term(model, i, first, last)):
+            last = model.items[last].next
+        if last != NONE:
+            break
+        first = model.items[first].next
+    if first == NONE:
+        return False
+    unlink(model, total, i)
+    unlink(model, total, last)
+    square = create(model, SUM, 0, 2, False)
+    adopt(model, square, create(model, ONE, 0, 1, False))
+    multiply(model, adopt(model, square, i), first, -1)
+    model.items[i].k /= 2 * model.items[first].k
+    wrap(model, first, PRODUCT, 0)
+    adopt(model, first, square)
+    return True
+
+
+cdef bint is_middle_term(const Model* model, int middle, int first, int last) noexcept nogil:
+    """Whether its square is four times the product of the other two."""
+    cdef int[3] terms = [middle, first, last]
+    cdef const Item* base
+    cdef int term, factor
+    cdef double outer
+    if model.items[first].free or model.items[last].free or (
+            model.items[middle].k ** 2 != 4 * model.items[first].k * model.items[last].k):
+        return False
+    for term in terms:
+        factor = model.items[term].child if model.items[term].kind == PRODUCT else term
+        while factor != NONE and model.items[factor].kind != ONE:
+            base = &model.items[factor]
+            outer = exponent_in(model, first, base) + exponent_in(model, last, base)
+            if (factor != term and base.free) or 2 * exponent_in(model, middle, base) != outer:
+                return False
+            factor = NONE if factor == term else base.next
     return True
 
 

@@ -97,10 +97,10 @@ cdef class Worker:
             unpack(model_of(episode), &self.current)
         else:
             self.episode.building_lead = self.tuning.building_delay * uniform(self.random)
-        cdef bint was_exact = self.front.lowest_loss <= self.fitter.floor
+        cdef bint was_exact = self.is_exact()
         with nogil:
             self.advance()
-            while self.work() < quota and (was_exact or self.front.lowest_loss > self.fitter.floor):
+            while self.work() < quota and (was_exact or not self.is_exact()):
                 self.advance()
         episode = (<char*>&self.episode)[:sizeof(Episode)] + pack(self.current.items, self.current.count)
         return self.front.changes(), episode, self.work()
@@ -160,6 +160,9 @@ cdef class Worker:
     cdef double work(self) noexcept nogil:
         return self.fitter.work + self.step.climber.scorer.work
 
+    cdef bint is_exact(self) noexcept nogil:
+        return self.front.lowest_loss <= self.fitter.floor
+
     cdef void advance(self) noexcept nogil:
         """Take a step, in a new episode if the last has ended. Its kind is one that is behind its share."""
         cdef bint lawlike = self.front.lowest_loss < self.tuning.lawlike_loss
@@ -216,7 +219,7 @@ cdef class Worker:
         episode.climb_rows = <int>min(max(tuning.climb_rows / episode.parsimony, tuning.climb_row_limits[0]),
                                       tuning.climb_row_limits[1], <double>MAX_BLOCK)
         options.blocks = options.screens = 0
-        if chance(random, tuning.screening[kind]):
+        if chance(random, tuning.screening[kind] * (tuning.exact_screening if self.is_exact() else 1)):
             options.screens = tuning.screen_steps
             episode.climb_rows = max(episode.climb_rows, <int>within(random, tuning.screen_rows))
             episode.climb_rows = min(episode.climb_rows, MAX_CATALOGUE_ROWS)
@@ -249,7 +252,10 @@ cdef class Worker:
         cdef Model* model = &self.current
         self.apply_episode()
         set_constant(model, self.level)
-        if episode.options.blocks < 1 and chance(self.random, self.tuning.start_from_front[episode.kind]):
+        cdef double odds = self.tuning.start_from_front[episode.kind]
+        if self.is_exact():
+            odds = max(odds, self.tuning.exact_from_front)
+        if episode.options.blocks < 1 and chance(self.random, odds):
             self.front.draw(model, episode.parsimony * within(self.random, self.tuning.start_parsimony), self.random)
         if model.count == 1:  # the front's smallest model may be a variable, or zero
             set_constant(model, self.level)

@@ -7,7 +7,7 @@ from libc.string cimport memset
 
 from .._kernels cimport loops
 from .._vectors cimport Size
-from ._algebra cimport factor_out, rescale_sum
+from ._algebra cimport complete_square, factor_out, merge_logarithms, rescale_sum, write_as_power
 from ._fitter cimport SEARCH, block_of, count_blocks
 from ._grammar cimport ABS, LOG, TAN, Simple
 from ._linear cimport MAX_TERMS, Matrix, cholesky, solve
@@ -29,7 +29,8 @@ cdef double PRIOR_WIDTH = 3  # of a real constant, in units of itself
 cdef int NEIGHBOURS = 6  # the simple numbers that are tried on each side of a constant
 
 cdef enum:  # the rewrites that `regroup` tries at each item
-    FACTOR_OUT_OF_SOME, FACTOR_OUT_OF_ALL, RESCALE_SUM, REWRITES
+    COMPLETE_SQUARE  # first and everywhere, since factoring out would hide a square
+    FACTOR_OUT_OF_SOME, FACTOR_OUT_OF_ALL, RESCALE_SUM, MERGE_LOGARITHMS, WRITE_AS_POWER, REWRITES
 
 # Fixing free constant `which` at `value` would add `loss` to the mean loss, and take `gain` off the score.
 cdef struct Snap:
@@ -139,28 +140,44 @@ cdef class ModelScorer:
         return loss
 
     cdef bint regroup(self, Model* model) noexcept nogil:
-        cdef double cost = self.writer.cost(model), trial_cost
-        cdef bint changed = False, done
-        cdef int i = 1, way
-        while i < model.count:
-            for way in range(<int>REWRITES):
-                copy(&self.trial, model)
-                if way == RESCALE_SUM:
-                    done = rescale_sum(&self.trial, i)
-                else:
-                    done = factor_out(&self.trial, i, from_all=way == FACTOR_OUT_OF_ALL)
-                if not done:
-                    continue
-                self.fitter.spend(model.count / 2.0)
-                if normalise(self.grammar, &self.trial):
-                    trial_cost = self.writer.cost(&self.trial)
-                    if trial_cost < cost:
-                        copy(model, &self.trial)
-                        cost, changed = trial_cost, True
-                        i = 0  # the items have moved, so start again
-                        break
-            i += 1
-        return changed
+        cdef bint changed = rewrite_all(self, model, COMPLETE_SQUARE, FACTOR_OUT_OF_SOME)
+        return rewrite_all(self, model, FACTOR_OUT_OF_SOME, REWRITES) or changed
+
+
+cdef bint rewrite_all(ModelScorer scorer, Model* model, int first_way, int end_way) noexcept nogil:
+    """Apply these rewrites for as long as one makes the model cheaper."""
+    cdef double cost = scorer.writer.cost(model), trial_cost
+    cdef bint changed = False
+    cdef int i = 0, way
+    copy(&scorer.trial, model)
+    while i < model.count:
+        for way in range(first_way, end_way):
+            if not rewrite(&scorer.trial, i, way):
+                continue
+            scorer.fitter.spend(model.count / 2.0)
+            trial_cost = scorer.writer.cost(&scorer.trial) if normalise(scorer.grammar, &scorer.trial) else INFINITY
+            if trial_cost < cost:
+                copy(model, &scorer.trial)
+                cost, changed = trial_cost, True
+                i = -1  # the items have moved, so start again
+                break
+            copy(&scorer.trial, model)
+        i += 1
+    return changed
+
+
+cdef bint rewrite(Model* model, int i, int way) noexcept nogil:
+    if way == WRITE_AS_POWER:
+        return write_as_power(model, i)
+    if i == 0:
+        return False
+    if way == COMPLETE_SQUARE:
+        return complete_square(model, i)
+    if way == RESCALE_SUM:
+        return rescale_sum(model, i)
+    if way == MERGE_LOGARITHMS:
+        return merge_logarithms(model, i)
+    return factor_out(model, i, from_all=way == FACTOR_OUT_OF_ALL)
 
 
 cdef bint crosses(Fitter fitter, const Model* model, const bint* divides, double* side) noexcept nogil:

@@ -15,6 +15,7 @@ cdef struct Tuning:
     double lawlike_loss, lawlike_refining, refining, exploring_iterations, free_constant_penalty, free_exponent_penalty
     double penalise_exponents, batch_rows, min_batch_rows, climb_rows, front_jitter, runner_up_margin, cut
     double free_inner_after, tune_tolerance, abort_margin, regroup_margin, slack, stalled_refining
+    double exact_from_front, exact_screening
     int exact_patience, refining_iterations
     Range exploring_parsimony, refining_parsimony, exploring_size, exploring_steps, exploring_term_cost
     Range refining_term_cost, climb_row_limits, start_parsimony, donor_parsimony

@@ -16,9 +16,9 @@ from ..operators import OPERATORS, Operator, resolve
 from .tuning import Tuning
 
 DEFAULT_OPERATORS = tuple(operator for operator in OPERATORS.values() if operator.by_default)
-DEFAULT_MAX_SIZE = 60
+DEFAULT_MAX_SIZE = 80
 #: Where the user has set no limit, a formula may grow to this as its blocks are given their natural parameters.
-_DEFAULT_NATURAL_SIZE = 80
+_DEFAULT_NATURAL_SIZE = 110
 MAX_SIZE = 150
 _ADDED_NODE = 1.25  # a product with a fixed 1 costs more than one with a free constant
 

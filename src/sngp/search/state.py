@@ -27,10 +27,12 @@ from .sample import Sample
 _GROWTH = 0.1
 _TASKS = (8, 512)
 _QUOTA = (2_000, 250_000)
+_SHORTEST = 2.5  # no formula is shorter than one of this cost
 _DEAREST = 15  # in the work for a front: a user's high cost does not make a short formula any longer
 _GAIN = 4  # of deviance
 _STALLED = 2  # times the work at the last gain
-_PLAIN = {"mul", "div", "neg", "square", "cube", "sqrt", "powi"}  # a product of powers has one way to be written
+#: An operator's excess, where that is not 1. A product of whole powers has one way to be written.
+_EXCESS = dict.fromkeys(("mul", "div", "neg", "square", "cube", "powi"), 0.0) | dict.fromkeys(("add", "sub", "sqrt"), 0.5)
 
 
 class ArchiveEntry(NamedTuple):
@@ -78,12 +80,12 @@ def _task(problem: Problem, *arguments: Any) -> tuple[Any, ...]:
 
 
 def excess(nodes: Sequence[Node]) -> float:
-    """The parts that a shorter form might do without: a column's further uses, numbers, sums and functions."""
+    """The parts that a shorter form might do without: further uses of a column, further numbers, sums and functions."""
     uses = [nodes[i] for node in nodes if isinstance(node, Apply) for i in node.operands]
     variables = [node.column for node in uses if isinstance(node, Variable)]
     numbers = sum(isinstance(node, Constant) and node.free for node in uses)
-    others = sum(isinstance(node, Apply) and node.operator.name not in _PLAIN for node in nodes)
-    return len(variables) - len(set(variables)) + max(numbers - 1, 0) + others / 2
+    operators = sum(_EXCESS.get(node.operator.name, 1) for node in nodes if isinstance(node, Apply))
+    return len(variables) - len(set(variables)) + max(numbers - 1, 0) + operators
 
 
 @dataclass
@@ -230,8 +232,9 @@ class Search:
 
     def _shortening_work(self, entry: ArchiveEntry) -> float:
         tuning, parts = self.problem.rules.tuning, excess(self.problem.worker().written(entry.model))
-        work = min(tuning.shortening_share * parts, 1) * self.work / 2 + tuning.shortening_work * parts**3
-        return work + self.needs_front * tuning.front_work * min(entry.cost, _DEAREST) ** 3
+        work = min(tuning.shortening_share * parts, 1) * self.work / 2
+        work += tuning.shortening_work * parts * (1 + (parts / tuning.long_excess) ** 2)
+        return work + (self.needs_front and entry.cost > _SHORTEST) * tuning.front_work * min(entry.cost, _DEAREST) ** 3
 
     def _record(self, improvement: Improvement) -> None:
         if improvement.loss < (self.history[-1].loss if self.history else math.inf):

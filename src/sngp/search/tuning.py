@@ -54,13 +54,16 @@ class Tuning(NamedTuple):
 
     # After an exact fit, the search for a shorter one, by the fit's excess (see state.py).
     shortening_share: float = 0.2  # of half the work so far, for each unit
-    shortening_work: float = 1500  # and this, times the cube of the excess
+    shortening_work: float = 7000  # and this, for each unit
+    long_excess: float = 2.2  # from here on, the work grows as the cube: such a fit is often an imitation
+    exact_from_front: float = 0.55  # an episode then starts from the front, and not from a constant
+    exact_screening: float = 0.3  # a factor on `screening`, whose terms are multiplied out
     front_work: float = 100  # times the cube of its cost, where a formula that is not exact may be the pick
 
     # Without a budget from the user, the search ends once its best model leaves noise, and the work is at least:
     settling_growth: float = 2.5  # times that at the last gain
     least_settling: float = 500_000  # plus this
-    settling_work: float = 250_000  # plus this, times the square of the model's excess
+    settling_work: float = 170_000  # plus this, times the square of the model's excess
 
     # Peeling: searches for what lies inside the outer layers of a law.
     peeling: float = 0.55  # their share of the work
