@@ -23,7 +23,7 @@ PYSR_VERSION = "0.16.8"
 def sngp(X: np.ndarray, y: np.ndarray, seconds: float, seed: int) -> str:
     from sngp import fit
 
-    return str(fit(X, y, max_time=seconds, random_state=seed).formula)
+    return str(fit(X, y, max_time=seconds or None, random_state=seed).formula)
 
 
 def operon(X: np.ndarray, y: np.ndarray, seconds: float, seed: int) -> str:

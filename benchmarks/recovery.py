@@ -67,7 +67,7 @@ def score(
     recovered, clean = np.sum(verdicts, axis=0)
     print(
         f"{path.stem}, {method}, {seconds:g} s, noise {noise:g}: {recovered} recovered and {clean} clean of "
-        f"{len(verdicts)}; mean {np.mean(walls):.3f} s, longest {max(walls):.3f} s"
+        f"{len(verdicts)}; median {np.median(walls):.3f} s, longest {max(walls):.3f} s"
     )
     return int(clean)
 
@@ -76,7 +76,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("laws", type=Path)
     parser.add_argument("--method", choices=METHODS, default="sngp")
-    parser.add_argument("--seconds", type=float, default=1.0)
+    parser.add_argument("--seconds", type=float, default=1.0, help="0 is the default budget of sngp")
     parser.add_argument("--noise", type=float, default=0.0)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--every", type=int, default=1, metavar="N", help="take only every Nth law, from the first")

@@ -93,3 +93,18 @@ def test_common_factors_come_out():
 def test_factors_that_are_merged_do_not_make_unlike_terms_alike(text):
     nodes = Formula.parse(text, ["a", "b"]).nodes
     np.testing.assert_allclose(Program(WORKER.written(WORKER.normal_form(nodes)))(X), Program(nodes)(X), atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("text", "short"),
+    [
+        ("a**2 - 2*a*b + b**2 + c", "(a - b)**2 + c"),
+        ("c*a**2 + 4*c*a + 4*c", "c*(a + 2)**2"),
+        ("c*(log(a) - log(b))", "c*log(a/b)"),
+        ("exp(c*log(a))", "a**c"),
+    ],
+)
+def test_regrouping_finds_the_short_form(text, short):
+    y, formula = rewritten(text, polish=True)
+    np.testing.assert_allclose(formula(X), y, atol=1e-12)
+    assert formula.size == Formula.parse(short, NAMES).size

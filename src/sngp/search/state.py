@@ -32,7 +32,9 @@ _DEAREST = 15  # in the work for a front: a user's high cost does not make a sho
 _GAIN = 4  # of deviance
 _STALLED = 2  # times the work at the last gain
 #: An operator's excess, where that is not 1. A product of whole powers has one way to be written.
-_EXCESS = dict.fromkeys(("mul", "div", "neg", "square", "cube", "powi"), 0.0) | dict.fromkeys(("add", "sub", "sqrt"), 0.5)
+_EXCESS = dict.fromkeys(("mul", "div", "neg", "square", "cube", "powi"), 0.0) | dict.fromkeys(
+    ("add", "sub", "sqrt"), 0.5
+)
 
 
 class ArchiveEntry(NamedTuple):
