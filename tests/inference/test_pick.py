@@ -8,6 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
 import sngp
+from sngp.inference.prior import form_length
 
 
 def fit(X, y, **options):
@@ -217,3 +218,16 @@ def test_a_checkpoint_never_tests_on_rows_that_it_saw(rng, tmp_path):
         fit(x[:100], 2 * x[:100], holdout=0.2, checkpoint=path)
     with pytest.raises(ValueError, match="^holdout must keep back the same rows"):
         fit(x, 2 * x, holdout=0.2, checkpoint=path)
+
+
+@pytest.mark.parametrize("seed", [2, 3, 4, 6, 11, 13, 17, 20])
+def test_a_mix_of_roots_does_not_pass_for_a_power_law(seed):
+    x = np.arange(1.0, 9 + seed % 8)
+    y = 1.9 * x**1.37 + 0.3 * np.random.default_rng(seed).normal(size=len(x))
+    result = sngp.fit(x, y, max_evals=600_000, random_state=0)
+    assert result.formula.size == 5 and result.formula.constants == pytest.approx([1.9, 1.37], rel=0.1)
+
+
+def test_a_ratio_of_powers_is_no_mix_of_roots():
+    ratio, mix = (form_length(sngp.Formula.parse(f"2.1*x**1.5{sign}(x + 110.4)")) for sign in "/*")
+    assert ratio < mix - 5

@@ -25,6 +25,10 @@ _REGRESSION = 0.5  # all of a linear regression but its columns: it is what anyb
 _SQUARE = 0.35  # the share of an operator's length that a square or a square root takes, as common as they are
 _QUADRATURE = 4.0  # less, for the root of a sum of squares
 _SQUARED_SUM = 2.0  # more, since the square of a sum imitates most gentle curves
+#: For a column's root in a sum or a product with that column, or under a power or a function. Few laws have one, and of
+#: the many such forms one will imitate any gentle curve with a constant less, as x*(sqrt(x) + a) does a*x**b.
+#: Quotients are free of it: a ratio of powers is how a law passes from one regime to another.
+_MIXED_ROOT = 8.0
 _OTHER_POWER = 1.5  # for any other fixed exponent
 _HIGH_POWER, _HIGHEST_USUAL = 5.0, 4  # on top, for an exponent above this
 #: For a fitted exponent that is a whole or half number but for SYSTEMATIC, which nobody would write.
@@ -48,7 +52,8 @@ _SUMS = frozenset(("add", "sub"))
 _SQUARES = frozenset(("square",))
 _POWERS = frozenset(("pow", "powi", "cube"))
 _BENT = _POWERS | {"square", "sqrt"}
-_ALGEBRAIC = frozenset(("mul", "div", "pdiv", "neg", "square", "sqrt", "cbrt", "abs", *_SUMS, *_POWERS))
+_ARITHMETIC = _SUMS | {"mul", "div", "pdiv", "neg"}
+_ALGEBRAIC = _ARITHMETIC | _POWERS | {"square", "sqrt", "cbrt", "abs"}
 
 
 class _Subtree(NamedTuple):
@@ -59,6 +64,8 @@ class _Subtree(NamedTuple):
     columns: tuple[int, ...] = ()
     #: Its places for a coefficient, less the free constants that fill them.
     coefficients: int = 0
+    #: The columns of which it takes a root, or another fixed power that is not whole.
+    rooted: frozenset[int] = frozenset()
 
 
 def form_length(formula: Formula, costs: Mapping[str, float] | None = None) -> float:
@@ -73,7 +80,7 @@ def form_length(formula: Formula, costs: Mapping[str, float] | None = None) -> f
             subtrees.append(_Subtree(_LEAF, columns=(node.column,)))
         elif isinstance(node, Constant):
             subtrees.append(_Subtree(_LEAF + _number_length(node), coefficients=-node.free))
-    length, _, columns, coefficients = subtrees[-1]
+    length, _, columns, coefficients, _ = subtrees[-1]
     length += sum([_block_length(block, formula.nodes, costs or {}) for block in blocks]) - repeats_credit(blocks)
     length -= _SHORT_DISCOUNT * min(length, _SHORT)
     if columns:
@@ -135,7 +142,28 @@ def _applied(node: Apply, nodes: Sequence[Node], operands: list[_Subtree], costs
     elif name == "neg" or (name in ("mul", "div") and isinstance(first if name == "mul" else last, Constant)):
         length = max(length - _OPERATOR, 0) + _LEAF * (name == "neg")
     columns = tuple(column for operand in operands for column in operand.columns)
-    return _Subtree(length + sum([operand.length for operand in operands]), functions, columns, coefficients)
+    rooted = frozenset().union(*(operand.rooted for operand in operands))
+    meets_itself = name != "div" and any(columns.count(column) > 1 for column in rooted)
+    if meets_itself or (rooted and name not in _ARITHMETIC):
+        length, rooted = length + _MIXED_ROOT, frozenset()
+    elif name == "div":
+        rooted = frozenset(column for column in rooted if columns.count(column) == 1)
+    if _is_root(name, last) and len(operands[0].columns) == 1 and _is_shifted_column(first, nodes):
+        rooted |= set(columns)
+    return _Subtree(length + sum([operand.length for operand in operands]), functions, columns, coefficients, rooted)
+
+
+def _is_shifted_column(node: Node, nodes: Sequence[Node]) -> bool:
+    """Whether a node that holds one column is that column, with at most a number added."""
+    if not isinstance(node, Apply):
+        return True
+    return node.operator.name in _SUMS and not any(isinstance(nodes[i], Apply) for i in node.operands)
+
+
+def _is_root(name: str, exponent: Node) -> bool:
+    if name == "pow" and isinstance(exponent, Constant):
+        return not (exponent.free or exponent.value.is_integer())
+    return name in ("sqrt", "cbrt")
 
 
 def _block_length(block: Match, nodes: Sequence[Node], costs: Mapping[str, float]) -> float:
