@@ -94,7 +94,14 @@ def fit_noise(formulas: Sequence[Formula], rows: Rows, digits: Digits | None, le
             break
     if (reference := noise.reference) is None:
         return noise
-    if digits is not None and (rounded := _rounding([reference, *formulas], noise, rows, digits)):
+    # A law that is exact but for its outliers has beaten any longer formula that meets those too.
+    target = stabilised(rows.y, noise.floor)
+    is_exact_inside = noise.cutoff < math.inf and noise.scale <= EXACT * robust_deviation(target - np.median(target))
+    if (
+        digits is not None
+        and not is_exact_inside
+        and (rounded := _rounding([reference, *formulas], noise, rows, digits))
+    ):
         return rounded
     predicted = Program(reference.nodes)(rows.X)
     inside = np.abs(noise.residuals(rows.y, predicted)) <= noise.cutoff
