@@ -154,7 +154,8 @@ def test_constants_are_moved_to_where_a_constrained_fit_puts_them():
 def test_the_history_forgets_formulas_that_could_not_be_proved():
     x = np.linspace(0.4, 1, 200)
     result = sngp.fit(x, 1 / (x - 0.3333) ** 2, shape="positive on 0.1..1", max_evals=300_000, random_state=0)
-    assert result.history[-1][1] > 1e-12
+    assert min(loss for _, loss in result.history) == result.front[-1].loss
+    assert np.isfinite(result.front[-1].formula([0.3333])).all()
 
 
 def test_the_pick_past_the_data_does_not_depend_on_the_threads():

@@ -171,7 +171,7 @@ def test_a_checkpoint_is_not_overwritten_by_another_search(table, tmp_path, chan
     with pytest.raises(ValueError, match=message):
         sngp.fit(**{"X": X, "y": y} | change(X, y), max_evals=10_000, checkpoint=path)
     assert path.read_bytes() == saved
-    assert sngp.fit(X, y, max_evals=10_000, max_size=70, checkpoint=path).rows == len(y)
+    assert sngp.fit(X, y, max_evals=10_000, max_size=90, checkpoint=path).rows == len(y)
 
 
 def test_a_very_wide_table_takes_less_than_three_times_its_memory():
