@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from .studies import study
     from .tracking import Tracker
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Each name is imported when it is first used, so that a program pays only for what it needs.
 _HOMES = {
