@@ -136,6 +136,12 @@ class TimeScale(NamedTuple):
         return f"{self.unit} since {self.origin.replace('T', ' ')}"
 
 
+def date_at(scale: TimeScale, count: float) -> str:
+    """The date that a count stands for, with its time of day unless the scale is in years."""
+    moment = np.datetime64(scale.origin, "s") + np.timedelta64(round(count * UNITS[scale.unit][0]), "s")
+    return str(moment.astype("datetime64[D]") if scale.unit == "years" else moment).replace("T", " ")
+
+
 class DateName(str):
     """The name of a column of dates. It carries the scale, so that no formula over these names can lose it."""
 

@@ -10,6 +10,7 @@ from itertools import groupby, pairwise
 
 import numpy as np
 
+from .dates import MIDNIGHT, TimeScale, date_at
 from .formula import Formula, levels
 from .formula import text as writing
 from .formula.writer import digits
@@ -57,7 +58,7 @@ def text(result: Outcome, target: str = "y") -> str:
     lines = [f"{'index':>7}{'size':>6}{result.loss_name + ' loss':>15}  formula"]
     for index, (formula, loss) in enumerate(result.front):
         start = f"{'>' if index == result.pick else ' '}{index:6}{formula.size:6}{loss:15.5g}  "
-        lines.append(_with_formula(start, form(formula)))
+        lines.append(_with_formula(start, form_in(result, formula)))
     left = f"log-odds of {target}" if result.loss_name == "logistic" else target
     lines += ["", _with_formula(f"{left} = ", form(result.formula, result.constants))]
     lines += [f"where {line}" for line in time_scales(result.formula)]
@@ -124,6 +125,11 @@ def with_error(value: float, error: float | None) -> str:
 def form(formula: Formula, constants: Sequence[NamedConstant] = ()) -> str:
     """The text, with a name such as ``height[run]`` for each constant that varies. Without names they are lettered."""
     return writing.text(formula.nodes, formula.names, varying_names(formula, constants))
+
+
+def form_in(result: Outcome, formula: Formula) -> str:
+    """Of any of a result's formulas. The pick's constants have the same names wherever it is shown."""
+    return form(formula, result.constants if formula == result.formula else ())
 
 
 def varying_names(formula: Formula, constants: Sequence[NamedConstant] = ()) -> dict[int, str]:
@@ -209,14 +215,22 @@ def _rivals(result: Outcome) -> Iterator[str]:
     if len(result.rivals) < 2 or result.rivals[0].weight >= _SURE:
         return
     yield "The pick is in doubt. The data cannot rule out:"
-    yield from (_with_formula(f"{rival.weight:7.0%}  ", form(rival.formula)) for rival in result.rivals[:_SHOWN_RIVALS])
+    for rival in result.rivals[:_SHOWN_RIVALS]:
+        yield _with_formula(f"{rival.weight:7.0%}  ", form_in(result, rival.formula))
     yield from next_measurement(result)
 
 
 def next_measurement(result: Outcome) -> Iterator[str]:
     if result.next_measurement:
-        named = ((name if name.isidentifier() else repr(name), value) for name, value in result.next_measurement)
-        yield "A new measurement would best tell them apart at " + ", ".join(f"{n} = {value:.4g}" for n, value in named)
+        places = (_setting(name, value, result.formula.dates.get(name)) for name, value in result.next_measurement)
+        yield "A new measurement would best tell them apart at " + ", ".join(places)
+
+
+def _setting(name: str, value: float, scale: TimeScale | None) -> str:
+    shown = f"{name if name.isidentifier() else repr(name)} = {value:.4g}"
+    if scale is None:
+        return shown
+    return f"{shown} ({scale.unit if scale.origin == MIDNIGHT else date_at(scale, value)})"
 
 
 def _constant(constant: NamedConstant) -> str:

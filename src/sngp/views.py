@@ -26,6 +26,7 @@ MAX_POINTS = 5000
 MAX_EFFECTS = 8
 _LEVEL = 0.95
 _STEPS, _LEAST_STEPS = 1200, 60  # along all the curves of a view together, and along each
+_FINER = 8  # times as many steps, at which a curve is tried for bends
 _MOST_CURVES = 30
 _BINS, _LEAST_IN_A_BIN = 12, 10  # of outcomes that are 0 or 1
 _JITTER, _DODGE = 0.3, 0.6  # of the distance between two levels
@@ -64,7 +65,8 @@ class Sample:
         if X is None or y is None:
             raise ValueError("pass both X and y, or neither")
         names, target = result.formula.names, target or str(getattr(y, "name", None) or "y")
-        X = inputs.with_groups(X, names, result.group, groups)
+        if groups is not None or result.group in result.formula.variables:
+            X = result._with_groups(X, groups, result.formula)
         columns, total = inputs.select(X, names, graph.columns(result.formula.nodes))
         if not total:
             raise ValueError("X has no rows to show")
@@ -148,6 +150,8 @@ class View:
             yield f"These are the {MAX_EFFECTS} strongest of {count} inputs."
         if self.is_logistic:
             yield "Each dot is the mean of neighbouring rows, with its standard error."
+        if self.group and len(self.group.levels) > len(COLOURS) and self.inputs != [self.group]:
+            yield f"The colours follow {str(self.group)!r}, and repeat after {len(COLOURS)} levels."
         if self.group and None not in self._curves and len(self._curves) < len(np.unique(self._places)):
             yield f"Of the {len(self.group.levels):,} groups, the {len(self._curves)} with most rows here have a curve."
         if lost := np.count_nonzero(~np.isfinite(self.predicted)):
@@ -188,15 +192,8 @@ class View:
         """Of the group at this place among the levels, over its own rows' range; or of all rows."""
         rows = slice(None) if place is None else self._places == place
         values = self.sample.columns[name][rows]
-        if axis.levels:
-            grid = np.unique(values)
-        else:
-            steps = max(_STEPS // len(self._curves) // len(self.shown_inputs), _LEAST_STEPS)
-            distances = axis.forward(values)
-            grid = axis.inverse(np.linspace(distances.min(), distances.max(), steps)).clip(values.min(), values.max())
-        columns = {other: np.full(len(grid), value) for other, value in self._typical.items()} | {name: grid}
-        if self.group is not None and place is not None:
-            columns[self.group] = np.full(len(grid), self.group.keys[place])
+        grid = np.unique(values) if axis.levels else self._grid(name, axis, values, place)
+        columns = self._section(name, grid, place)
         x, y, band = _along(name, grid), self._values(self.formula, columns), self._band(columns)
         tint = INK if self.group is None or place is None else colour(place)
         label, what = "formula" * (place is None), "prediction" if self.sample.sigma is None else "confidence"
@@ -214,6 +211,27 @@ class View:
                 yield Layer("dashes", x, peak, colour(number if place is None else place), f"peak {number}" * is_named)
             yield Layer("dashes", x, baseline, GREY, "baseline")
         yield Layer("line", x, y, tint, label)
+
+    def _grid(self, name: str, axis: Axis, values: np.ndarray, place: int | None) -> np.ndarray:
+        """Even steps over the values' range, and more of them where the curve bends."""
+        steps = max(_STEPS // len(self._curves) // len(self.shown_inputs), _LEAST_STEPS)
+        distances = axis.forward(values)
+        fine = axis.inverse(np.linspace(distances.min(), distances.max(), steps * _FINER + 1))
+        fine = fine.clip(values.min(), values.max())
+        if steps == _STEPS:  # enough for a lone curve; and a report keeps equal steps once for all its formulas
+            return fine[::_FINER]
+        heights = self._y_axis.forward(self._values(self.formula, self._section(name, fine, place)))
+        # A chord misses a curve by the curvature times the square of its step.
+        bends = np.sqrt(np.abs(np.nan_to_num(np.diff(heights, 2)))).cumsum()
+        extra = 1 + np.searchsorted(bends, np.linspace(0, bends[-1], steps // 2))
+        return fine[np.union1d(np.arange(0, len(fine), _FINER), extra)]
+
+    def _section(self, name: str, grid: np.ndarray, place: int | None) -> Columns:
+        """Rows along one input, in the group at this place, with the other inputs at their typical values."""
+        columns = {other: np.full(len(grid), value) for other, value in self._typical.items()} | {name: grid}
+        if self.group is not None and place is not None:
+            columns[self.group] = np.full(len(grid), self.group.keys[place])
+        return columns
 
     def _band(self, columns: Columns) -> tuple[np.ndarray, ...]:
         """Where a new row would fall. Rows with error bars show their own noise, so then it is the curve's doubt."""

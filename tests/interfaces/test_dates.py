@@ -3,6 +3,7 @@
 import datetime
 import pickle
 import zoneinfo
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ import pyarrow as arrow
 import pytest
 
 import sngp
-from sngp import Formula, SNGPRegressor, TimeScale, Tracker
+from sngp import Formula, SNGPRegressor, TimeScale, Tracker, display
 from sngp.cli import main
 from sngp.dates import DateReader
 from sngp.tables import read_columns, read_table
@@ -160,3 +161,17 @@ def test_hours_stay_hours_when_the_clocks_change(place, zone):
 def test_a_zone_that_its_name_does_not_tell_is_refused(zone):
     with pytest.raises(ValueError, match=f"time zone.*{zone}.*write its offset"):
         DateReader("t")([f"2024-01-31 12:00 {zone}"])
+
+
+@pytest.mark.parametrize(
+    ("moments", "shown"),
+    [
+        (pd.date_range("1920-01-01", periods=40, freq="MS"), "1922-07-02"),
+        (DAYS, "1998-12-22 12:00:00"),
+        (pd.to_timedelta(COUNTED, "h"), "hours"),
+    ],
+)
+def test_the_next_measurement_is_given_as_a_date(moments, shown):
+    result = replace(sngp.fit(pd.DataFrame({"t": moments}), COUNTED, max_evals=1), next_measurement=(("t", 2.5),))
+    (line,) = display.next_measurement(result)
+    assert line.endswith(f"t = 2.5 ({shown})")

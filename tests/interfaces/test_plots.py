@@ -59,6 +59,21 @@ def test_the_band_is_the_interval_and_each_group_has_its_curve(tmp_path):
         assert np.unique(band.get_paths()[0].vertices[:, 1]) == pytest.approx(np.unique(edges))
 
 
+def test_many_groups_have_smooth_curves_and_a_word_on_their_colours():
+    t, groups = np.tile([0, 0.25, 0.5, 1, 2, 5, 12, 24], 12), np.repeat(range(12), 8)
+    y = (8 + groups) * (np.exp(-0.1 * t) - np.exp(-6 * t)) + np.random.default_rng(0).normal(0, 0.05, 96)
+    template = "dose*(exp(-0.1*t) - exp(-6*t))"
+    result = sngp.fit({"t": t}, y, groups=groups, template=template, random_state=0)
+    figure, dense = result.plot({"t": t}, y, groups=groups), np.linspace(0, 24, 5000)
+    for label, (x, curve) in zip(range(12), drawn(figure.axes[0]), strict=True):
+        exact = result.predict({"t": dense}, groups=label)
+        assert np.interp(dense, x, curve) == pytest.approx(exact, abs=0.01 * exact.max())
+    assert "The colours follow 'group'" in figure.texts[-1].get_text()
+    assert str(result).count("dose[group]") == 2  # in the front, and below it
+    with pytest.raises(ValueError, match="give each row's label as groups="):
+        result.plot({"t": t}, y)
+
+
 def test_each_peak_is_drawn_on_the_baseline(tmp_path):
     figure = result_of("3 + 2*exp(-30*(b - 4.3)**2) - 1/(1 + 90*(b - 4.7)**2)").plot(X, Y, path=tmp_path / "fit.svg")
     (b, first), (_, second), (_, baseline) = drawn(figure.axes[0], style="--")

@@ -116,4 +116,4 @@ def test_thousands_far_below_whole_numbers_are_refused_unless_a_cell_settles_the
 def test_line_ends_may_change_far_down(file, small_blocks, end):
     table = read_table(file("x,y\n" + "1,2\n" * 2000 + f"3,4{end}" * 50 + f",{end}5,{end}"))
     assert table.y.tolist() == [2] * 2000 + [4] * 50
-    assert table.report.incomplete.examples == ["line 2053 has no number for 'y'"]
+    assert table.report.incomplete.examples == ["line 2053 has no value for 'y'"]

@@ -119,7 +119,7 @@ def test_variables_that_resemble_row_numbers_stay(file, text):
 @pytest.mark.parametrize("row", [0, 150, 19_999])
 @pytest.mark.parametrize(
     ("bad", "note"),
-    [("oops,1", "column 'x': 'oops' is not a number"), (",1", "no number for 'x'"), ("1,2,3", "has 3 cells, not 2")],
+    [("oops,1", "column 'x': 'oops' is not a number"), (",1", "no value for 'x'"), ("1,2,3", "has 3 cells, not 2")],
 )
 def test_one_bad_row_is_named_and_the_rest_kept(file, row, bad, note):
     rows = [f"{i},{2 * i}" for i in range(20_000)]
@@ -133,7 +133,7 @@ def test_one_bad_row_is_named_and_the_rest_kept(file, row, bad, note):
 def test_quoted_line_breaks_cross_blocks(file, small_blocks):
     table = read_table(file("x,y,note\n" + "".join(f'{i},1,"a\nb\nc"\n' for i in range(400)) + "?,1,d\n"))
     assert table.X[:, 0].tolist() == list(range(400))
-    assert table.report.incomplete.examples == ["line 1202 has no number for 'x'"]
+    assert table.report.incomplete.examples == ["line 1202 has no value for 'x'"]
 
 
 def test_other_cells_settle_an_ambiguous_number(file):

@@ -29,7 +29,7 @@ def test_workbook(workbook):
     table = read_table(workbook)
     assert (table.names, table.X.tolist(), table.y.tolist()) == (["x"], [[1.234], [0.5]], [2, 1e-20])
     assert table.report.columns == {"day": "dates or times"}
-    assert table.report.incomplete.examples == ["line 6 has no number for 'x'"]
+    assert table.report.incomplete.examples == ["line 6 has no value for 'x'"]
     assert "'Data'" in table.notes[0]
 
 

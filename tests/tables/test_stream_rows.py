@@ -24,7 +24,7 @@ def test_rows_come_while_the_pipe_is_open(monkeypatch):
         assert take(5) == [(i, i + 0.5) for i in range(5)]
         pipe.write("5;ERR\n\n6;6,5\n")
         assert take(1) == [(6, 6.5)]
-        assert notes == ["Left out a row: line 8 has no number for 'y'"]
+        assert notes == ["Left out a row: line 8 has no value for 'y'"]
         pipe.close()
         assert take(1) == []
     assert "'ERR' is not a number" in stream.notes[-1]

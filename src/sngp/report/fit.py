@@ -40,7 +40,7 @@ def content(result: Result, sample: Sample | None, target: str) -> Content:
             alone = ["The search met no rival that comes close"] * (len(rivals) == 1 and len(result.front) > 1)
             name, findings = "The pick", [*display.findings(result), *alone, display.stop(result)]
         models.append(model(result, formula, sample, target, name, findings))
-    texts = {one: display.form(one, result.constants if one == result.formula else ()) for one in losses}
+    texts = {one: display.form_in(result, one) for one in losses}
     tables = (len(result.front) > 1) * [
         Table(
             "From short to accurate",

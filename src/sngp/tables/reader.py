@@ -150,11 +150,11 @@ class Reader:
     def complete(
         self, block: Block, columns: dict[int, np.ndarray], on_skip: Callable[[str], object] | None = None
     ) -> np.ndarray:
-        """Which rows have a number in each of these columns. The others go into the report."""
+        """Which rows have a value in each of these columns. The others go into the report."""
 
         def place(row: int) -> str:
             names = [self.layout.names[j] for j, column in columns.items() if np.isnan(column[row])]
-            return f"line {block.lines[row]} has no number for {listing(names)}"
+            return f"line {block.lines[row]} has no value for {listing(names)}"
 
         incomplete = reduce(np.logical_or, map(np.isnan, columns.values()))
         rows = np.flatnonzero(incomplete & block.is_data).tolist()
