@@ -16,7 +16,9 @@ _MARGIN = 0.05  # of an axis's range, at each end
 _REACH = 0.5  # of the points' range: how far past them an axis follows a curve, which may have a pole
 _LOG_RATIO = 100  # the least that a logarithmic axis spans
 _CROWDED = 0.2  # of a linear axis: if half of the distinct values lie within it, a logarithmic one suits them better
-_FEW_POINTS, _MANY_POINTS = 150, 1500
+_ROUNDING = 1e-12  # of the values: a smaller range is none
+#: Up to so many points have this diameter and this opacity.
+_DOTS = {150: (4.4, 0.85), 1500: (2.8, 0.6), np.inf: (1.9, 0.4)}
 #: Beyond this a value is not drawn, since its distance from another could overflow.
 LARGEST = 1e300
 
@@ -66,7 +68,7 @@ class Axis(NamedTuple):
             loose = loose[(firm.min() - reach <= loose) & (loose <= firm.max() + reach)]
         both = np.concatenate([firm, loose])
         low, high = (both.min(), both.max()) if len(both) else (0.0, 0.0)
-        margin = _MARGIN * (high - low if high - low > 1e-12 * abs(high) else abs(high) or 1)
+        margin = _MARGIN * (high - low if high - low > _ROUNDING * abs(high) else abs(high) or 1)
         low, high = self.inverse(np.array([low - margin, high + margin])).clip(-LARGEST, LARGEST).tolist()
         return self._replace(limits=(low, high))
 
@@ -124,7 +126,7 @@ class Panel(NamedTuple):
     def dot(self) -> tuple[float, float]:
         """The diameter of its points, in 72nds of an inch, and their opacity. Both fall as they crowd."""
         count = sum(len(layer.x) for layer in self.layers if layer.kind == "points")
-        return (4.4, 0.85) if count <= _FEW_POINTS else (2.8, 0.6) if count <= _MANY_POINTS else (1.9, 0.4)
+        return next(dot for most, dot in _DOTS.items() if count <= most)
 
 
 def legend(panels: Sequence[Panel]) -> dict[str, Layer]:

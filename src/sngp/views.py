@@ -31,6 +31,8 @@ _MOST_CURVES = 30
 _BINS, _LEAST_IN_A_BIN = 12, 10  # of outcomes that are 0 or 1
 _JITTER, _DODGE = 0.3, 0.6  # of the distance between two levels
 _PEAK_FLANK = 0.5  # of its height: a peak falls below this on both sides
+_PRECISE_SHARE = 0.95  # of the rows must be off by less than half their value, for a logarithmic y axis
+_LOG_LOSS_RATIO = 10  # the least that the losses of a front span on a logarithmic axis
 _ROW = "row"
 
 Columns = dict[str, np.ndarray]
@@ -185,7 +187,8 @@ class View:
             moved = self._values(self.formula, self._held(name))
             y = moved + (y - self.predicted) * self._growth(moved) / self._growth(self.predicted)
         curves = [layer for place in self._curves for layer in self._curve(name, axis, place)]
-        bands, lines = ([one for one in curves if (one.kind == "band") == wanted] for wanted in (True, False))
+        bands = [layer for layer in curves if layer.kind == "band"]
+        lines = [layer for layer in curves if layer.kind != "band"]
         return Panel.of(axis, self._y_axis, [*bands, *self._dots(self._scattered(name), y, bars), *lines])
 
     def _curve(self, name: str, axis: Axis, place: int | None) -> Iterator[Layer]:
@@ -196,7 +199,8 @@ class View:
         columns = self._section(name, grid, place)
         x, y, band = _along(name, grid), self._values(self.formula, columns), self._band(columns)
         tint = INK if self.group is None or place is None else colour(place)
-        label, what = "formula" * (place is None), "prediction" if self.sample.sigma is None else "confidence"
+        label = "formula" if place is None else ""
+        what = "prediction" if self.sample.sigma is None else "confidence"
         if axis.levels:
             yield Layer("marks", x + self._offset(name, place), y, tint, "", band)
             return
@@ -259,7 +263,8 @@ class View:
         x = _along(name, self.sample.columns[name])
         if not isinstance(name, CategoryName):
             return x
-        width = _JITTER / (1 if name == self.group else len(self._curves)) * (not self.is_logistic)
+        side_by_side = 1 if name == self.group else len(self._curves)
+        width = 0 if self.is_logistic else _JITTER / side_by_side
         offsets = sum((self._places == place) * self._offset(name, place) for place in self._curves)
         return x + offsets + np.random.default_rng(0).uniform(-width / 2, width / 2, len(x))
 
@@ -308,7 +313,9 @@ class View:
             return Axis(f"probability of {sample.target}")
         axis = Axis.suiting(sample.target, sample.y[~self._outliers])
         is_precise = np.abs(sample.y - self._picked) < np.abs(sample.y) / 2
-        return axis if axis.scale == "log" and np.mean(is_precise | self._outliers) > _LEVEL else Axis(sample.target)
+        if axis.scale == "log" and np.mean(is_precise | self._outliers) > _PRECISE_SHARE:
+            return axis
+        return Axis(sample.target)
 
     @cached_property
     def _picked(self) -> np.ndarray:
@@ -362,7 +369,7 @@ def front(result: Outcome, formula: Formula | None = None) -> Panel:
         Layer("points", sizes, losses, colour(0)),
         Layer("marks", sizes[chosen], losses[chosen], colour(1), "pick" * (chosen == [result.pick])),
     ]
-    is_wide = 0 < 10 * losses[-1] < losses[0]
+    is_wide = 0 < _LOG_LOSS_RATIO * losses[-1] < losses[0]
     return Panel.of(Axis("size"), Axis(f"{result.loss_name} loss", "log" if is_wide else "linear"), layers)
 
 

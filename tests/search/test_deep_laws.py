@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import sngp
 from sngp._program import Program
 from sngp.formula import Formula
-from sngp.search.layers import FUNCTIONS, Layer, Parts
+from sngp.search.layers import FUNCTIONS, Consensus, Layer
 from sngp.search.relations import quotient, relation
 
 NAMES = ["a", "b", "c", "d"]
@@ -90,6 +90,14 @@ def test_layers_come_off_as_they_go_on(layers):
 
 def test_certain_terms_are_those_that_the_front_agrees_on():
     front = [nodes(text) for text in ("1.03*a*b", "a*(0.98*b + 0.21*c)", "a*b + 0.37*a*c + 0.1*d")]
-    rng, parts = np.random.default_rng(0), Parts(front, X[:, 0])
+    rng, parts = np.random.default_rng(0), Consensus(front, X[:, 0])
     drawn = [str(Formula(parts.a_sum(rng).known, NAMES)) for _ in range(50)]
     assert max(drawn, key=drawn.count) == "a*b"
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_peeling_keeps_to_the_budget(seed):
+    X = np.random.default_rng(1).uniform(1, 3, (200, 3))
+    a, b, c = X.T
+    y = a + np.sqrt(b * b * c + np.sin(a * c * b) + 1.3) + np.tan(a * b / 7)
+    assert sngp.fit(X, y, max_evals=300_000, random_state=seed).evaluations < 1.1 * 300_000

@@ -73,7 +73,9 @@ def exports(export: Callable[[str], str], formats: Sequence[str], remarks: Mappi
 
 
 def constants_table(constants: Sequence[NamedConstant]) -> list[Table]:
-    """None without constants. It has no column that would be empty."""
+    """One table, or none without constants. It has no column that would be empty."""
+    if not constants:
+        return []
     rows = [
         (
             one.name or "fixed",
@@ -86,4 +88,4 @@ def constants_table(constants: Sequence[NamedConstant]) -> list[Table]:
     has_errors = any(one.standard_error is not None for one in constants)
     header = ("Name", "Value" + " ± standard error" * has_errors, "Unit", "Derived")
     kept = [column for column in range(len(header)) if any(row[column] for row in rows)]
-    return [Table("Constants", [header[j] for j in kept], [[row[j] for j in kept] for row in rows])] * bool(rows)
+    return [Table("Constants", [header[j] for j in kept], [[row[j] for j in kept] for row in rows])]

@@ -41,15 +41,11 @@ def content(result: Result, sample: Sample | None, target: str) -> Content:
             name, findings = "The pick", [*display.findings(result), *alone, display.stop(result)]
         models.append(model(result, formula, sample, target, name, findings))
     texts = {one: display.form_in(result, one) for one in losses}
-    tables = (len(result.front) > 1) * [
-        Table(
-            "From short to accurate",
-            ("Size", "Loss", "Formula"),
-            [(str(formula.size), f"{loss:.4g}", texts[formula]) for formula, loss in result.front],
-            "This is the front: the best formula of each size. Click one to see it.",
-            range(len(result.front)),
-        )
-    ]
+    tables = []
+    if len(result.front) > 1:
+        sizes = [(str(formula.size), f"{loss:.4g}", texts[formula]) for formula, loss in result.front]
+        remark = "This is the front: the best formula of each size. Click one to see it."
+        tables.append(Table("From short to accurate", ("Size", "Loss", "Formula"), sizes, remark, range(len(sizes))))
     if len(rivals) > 1:
         rows = [(f"{rival.weight:.0%}", texts[rival.formula]) for rival in rivals]
         remark = " ".join(["The data cannot rule these out.", *display.next_measurement(result)])

@@ -21,6 +21,7 @@ START = b"<!DOCTYPE html>\n<!-- Written by sngp -->"
 MAX_BYTES = 1_900_000
 _FEWEST_POINTS = 100
 _AIM = 0.85  # of `MAX_BYTES`, when the sample is thinned
+_THINNING = 1.2  # the power of the excess by which it is: a part of the file does not shrink with the rows
 #: Characters. The other models share as many as the pick has.
 _LONGEST_EXPORT, _LONGEST_TEXT = 60_000, 2000
 _MOST_ROWS, _MOST_OTHER_ROWS = 300, 30  # of a table: the pick's or the page's, and another model's
@@ -38,7 +39,8 @@ def write(
         if min(points, found.shown) <= _FEWEST_POINTS:
             page = _html(_pick_alone(found), command, left_out)
             break
-        points = max(int(min(points, found.shown) * (_AIM * MAX_BYTES / len(page)) ** 1.2), _FEWEST_POINTS)
+        share = (_AIM * MAX_BYTES / len(page)) ** _THINNING
+        points = max(int(min(points, found.shown) * share), _FEWEST_POINTS)
     storage.write_bytes(path, page)
 
 

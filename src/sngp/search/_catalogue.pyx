@@ -27,7 +27,8 @@ cdef class Catalogue:
         cdef int[MAX_MONOMIALS] bases
         cdef int i, base_count = 0
         memset(self.keys, 0, sizeof(self.keys))
-        self.length, self.count = self.climber.graph.length, self.climber.one + 1
+        self.length = self.climber.graph.length  # an episode that screens keeps this within MAX_CATALOGUE_ROWS
+        self.count = self.climber.one + 1
         for i in range(self.count):
             loops.scale(values_of(self, i), outputs_of(self.climber.graph, i), 1, self.length)
             self.costs[i] = self.climber.scorer.costs[i] if i < self.climber.one else 0
@@ -70,6 +71,7 @@ cdef class Catalogue:
 
 
 cdef inline bint is_new(Catalogue catalogue, int i) noexcept nogil:
+    """Whether no formula so far has these values. From now on they count as known."""
     cdef uint64_t key = fingerprint(values_of(catalogue, i), catalogue.length, 0)
     cdef bint new = catalogue.keys[key % KEYS] != key
     catalogue.keys[key % KEYS] = key
@@ -80,7 +82,9 @@ cdef void list_function(Catalogue catalogue, int op, int most) noexcept nogil:
     """Of every column, if the operator is a chosen function."""
     cdef const Trait* trait = &catalogue.climber.grammar.traits[op]
     cdef int i
-    for i in range(catalogue.climber.visible if trait.odds and trait.arity == 1 and not trait.arithmetic else 0):
+    if not trait.odds or trait.arity != 1 or trait.arithmetic:
+        return
+    for i in range(catalogue.climber.visible):
         if catalogue.count < most:
             catalogue.append(Link(op, i, i, 1), even_if_known=False)
 

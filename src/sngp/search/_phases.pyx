@@ -59,16 +59,16 @@ cdef void list_halves(PhaseFinder finder) noexcept nogil:
     finder.count = 0
     add_half(finder, Link(ADD, one, one, 0))
     for a in range(finder.catalogue.monomials):
-        if is_plain(finder, a):
+        if may_be_in_phase(finder, a):
             add_half(finder, Link(ADD, a, one, 0))
     for a in range(finder.catalogue.monomials):
         for b in range(a):
-            if is_plain(finder, a) and is_plain(finder, b) and finder.count + 2 <= most:
+            if may_be_in_phase(finder, a) and may_be_in_phase(finder, b) and finder.count + 2 <= most:
                 add_half(finder, Link(ADD, a, b, 1))
                 add_half(finder, Link(ADD, a, b, -1))
 
 
-cdef inline bint is_plain(PhaseFinder finder, int monomial) noexcept nogil:
+cdef inline bint may_be_in_phase(PhaseFinder finder, int monomial) noexcept nogil:
     """Neither a subtree nor the number 1."""
     return not finder.catalogue.climber.visible <= monomial <= finder.catalogue.climber.one
 

@@ -84,10 +84,10 @@ class BuckinghamSearch:
     def keep_pace(self, deadline: float, budget: float) -> None:
         """Catch up with the main search's last round. The work counts against its budget."""
         main = self.main
-        if main.exact_cost < math.inf or (search := self.search) is None or search.settled:
+        if main.exact_cost < math.inf or (search := self.search) is None or search.is_finished:
             return
         self.credit += (main.work - self.counted) * (_AHEAD if self._promising(search) else _BEHIND)
-        while not search.settled and main.work < budget and time.perf_counter() < deadline:
+        while not search.is_finished and main.work < budget and time.perf_counter() < deadline:
             if self.credit <= 0 and search.exact_cost > _SHORT:
                 break
             before = search.work
@@ -97,7 +97,7 @@ class BuckinghamSearch:
         fresh = [entry for entry in search.ranked() if entry.model not in self.seen]
         self.seen.update(entry.model for entry in fresh)
         self.loss = min(self.loss, main.adopt([self._mapped(search.written(entry)) for entry in fresh]))
-        if search.settled and main.exact_cost < math.inf:
+        if search.is_finished and main.exact_cost < math.inf:
             main.persistence = _TIDYING
 
     def _promising(self, search: Search) -> bool:

@@ -53,7 +53,7 @@ def run(
                 reserve = seconds_to_conclude(search) + audit.noise_seconds + margin
                 end = deadline - min(reserve, _MOST_TO_CONCLUDE * (deadline - started))
                 reason = "max_time" if now >= end else "budget" if search.work >= last else None
-                if search.exact_cost < math.inf and (reason or search.settled) and audit.confirms():
+                if search.exact_cost < math.inf and (reason or search.is_finished) and audit.confirms():
                     return "exact"
                 if reason or has_settled():
                     return reason or "settled"

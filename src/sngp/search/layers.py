@@ -53,7 +53,9 @@ class Layer(NamedTuple):
         if not self.known:
             return _UNDO[self.operator](y)
         known = Program(self.known)(X)
-        return y - known if self.operator == "add" else y / known if self.operator == "mul" else known / y
+        if self.operator == "add":
+            return y - known
+        return y / known if self.operator == "mul" else known / y
 
     def around(self, inside: Sequence[Node]) -> list[Node]:
         if self.operator in ("sqrt", "log"):  # an inside that is nearly right may dip below zero
@@ -66,7 +68,7 @@ RECIPROCAL, NEGATIVE = Layer("div", (Constant(1.0),)), Layer("mul", (Constant(-1
 FUNCTIONS = ((), (RECIPROCAL,), (RECIPROCAL, Layer("sqrt")), *((Layer(name),) for name in _UNDO))
 
 
-class Parts:
+class Consensus:
     """The terms and the factors on which a front's formulas agree. A part with a fitted number inside is never
     certain."""
 
@@ -77,14 +79,14 @@ class Parts:
         self.median = float(np.median(y))
         self.factors = _votes([_factors(whole) for whole in wholes])
 
-    def a_sum(self, rng: np.random.Generator) -> Layer | None:
+    def a_sum(self, rng: np.random.Generator) -> Layer:
         """Some terms that may be certain."""
         only_simple, with_number = rng.random(2) < (_ONLY_SIMPLE, _WITH_NUMBER)
-        found = [
-            Term(scale, factors)
-            for factors, value in _drawn(self.terms, rng)
-            if not ((scale := _nearest_simple(value)).free and only_simple) and (factors or with_number)
-        ]
+        found = [Term(_nearest_simple(value), factors) for factors, value in _drawn(self.terms, rng)]
+        if only_simple:
+            found = [term for term in found if not term.scale.free]
+        if not with_number:
+            found = [term for term in found if term.factors]
         if not found:  # a y with heavy tails may lie about a number
             return Layer("add", (Constant(self.median, True),))
         return Layer("add", tuple(terms.written(Sum(tuple(found)), OPERATORS)))
@@ -121,7 +123,8 @@ def _drawn(votes: Mapping[Key, tuple[float, float]], rng: np.random.Generator) -
 
 
 def _nearest_simple(value: float) -> Constant:
-    simple = round(2 * min(max(value, -_LARGEST_SIMPLE), _LARGEST_SIMPLE)) / 2
+    """A whole number or a half that is near, or else the value as a free constant."""
+    simple = round(2 * value) / 2 if abs(value) < _LARGEST_SIMPLE + _NEAR else 0
     is_near = simple and abs(value - simple) < _NEAR * min(abs(simple), 1)
     return Constant(simple) if is_near else Constant(value, True)
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
-from functools import cache
+from functools import lru_cache
 from itertools import combinations_with_replacement, count, islice
 
 import numpy as np
@@ -24,13 +24,16 @@ _DEPENDENT = 1e-11  # of a monomial's length is left outside the earlier ones
 _CLIFF = 1e-4  # of what was left of any earlier one. A ratio that only imitates a smooth curve gets there by degrees
 _NEGLIGIBLE = 1e-7  # of the largest coefficient
 _MAX_TERMS = 32
+_MONOMIALS_TO_A_FURTHER_ROW = 4  # where the table has more than the spare ones
+_CACHED_POWERS = 64  # tables of exponents. Their lengths follow the work, so a long process meets ever new ones
 
 
 @np.errstate(all="ignore")
 def relation(X: np.ndarray, y: np.ndarray, degree: int, monomials: int) -> list[Sum] | None:
     """The polynomials that multiply 1, y, y², ... up to `degree`, in an equation among so many monomials."""
     powers = _powers(X.shape[1], degree, monomials)
-    values = np.column_stack([X, y])[: len(powers) + len(powers) // 4 + SPARE_ROWS]
+    rows = len(powers) + len(powers) // _MONOMIALS_TO_A_FURTHER_ROW + SPARE_ROWS
+    values = np.column_stack([X[:rows], y[:rows]])
     units = np.median(abs(values), axis=0)
     table = _table(values / units, powers)
     table /= abs(table).max(axis=1, keepdims=True)  # so that no few rows hold all the length
@@ -59,7 +62,7 @@ def quotient(above: Sum, below: Sum, scale: float) -> list[Node]:
     return terms.written(Sum((terms.product(top, terms.inverse(terms.as_term(below))),)), OPERATORS)
 
 
-@cache
+@lru_cache(maxsize=_CACHED_POWERS)
 def _powers(width: int, degree: int, monomials: int) -> np.ndarray:
     """A row of exponents for each monomial. The last is that of y."""
 

@@ -21,7 +21,7 @@ from .peeling import Peeler
 from .proposer import SearchProposer
 from .rules import Rules
 
-_FIRST_COLUMNS = 12
+_FIRST_COLUMNS = 12  # are tried as formulas, where the constraints refuse the best constant
 _CALLBACK_SECONDS = 0.05
 _CHECKPOINT_SECONDS = 5.0
 _CHECKPOINT_SHARE = 0.1  # of the time
@@ -44,7 +44,8 @@ class Run:
     ) -> None:
         self.started, self.deadline, self.budget = started, deadline, budget
         self.search = search = hybrid.start(data, seed, rules, known)
-        self.shapes, units = of_kind(rules.constraints, ShapeConstraint), of_kind(rules.constraints, UnitConstraint)
+        self.shapes = of_kind(rules.constraints, ShapeConstraint)
+        units = of_kind(rules.constraints, UnitConstraint)
         if self.shapes is not None and not search.front:  # the best constant lies outside the bounds
             level = search.problem.sample.centre
             for region in self.shapes.regions:
@@ -57,7 +58,7 @@ class Run:
         self.notes = [] if guesses is None else guessing.offer(guesses, search, deadline)
         self.audit = Audit(search)
         self.pace, self.peeler = Pace(search), Peeler(search)
-        self.groups = None if units is None else BuckinghamSearch.of(search, units.units)
+        self.buckingham = None if units is None else BuckinghamSearch.of(search, units.units)
         self._prove_best()
 
     def propose(
@@ -75,8 +76,8 @@ class Run:
 
         def after_round(spread: Map) -> object:
             nonlocal next_call, next_save
-            if self.groups is not None:
-                self.groups.keep_pace(end, self.budget)
+            if self.buckingham is not None:
+                self.buckingham.keep_pace(end, self.budget)
             self.peeler.keep_pace(self.pace.peeling_share, spread, end, self.budget)
             self._prove_best()
             now = time.perf_counter()

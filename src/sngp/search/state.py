@@ -25,16 +25,14 @@ from .sample import Sample
 # A round is about a tenth of the work so far, in tasks of equal quota. Tasks grow to some milliseconds; after that
 # they grow in number, which gives more workers something to do. Nothing here depends on how many there are.
 _GROWTH = 0.1
-_TASKS = (8, 512)
-_QUOTA = (2_000, 250_000)
+_MIN_TASKS, _MAX_TASKS = 8, 512
+_MIN_QUOTA, _MAX_QUOTA = 2_000, 250_000
 _SHORTEST = 2.5  # no formula is shorter than one of this cost
 _DEAREST = 15  # in the work for a front: a user's high cost does not make a short formula any longer
 _GAIN = 4  # of deviance
 _STALLED = 2  # times the work at the last gain
 #: An operator's excess, where that is not 1. A product of whole powers has one way to be written.
-_EXCESS = dict.fromkeys(("mul", "div", "neg", "square", "cube", "powi"), 0.0) | dict.fromkeys(
-    ("add", "sub", "sqrt"), 0.5
-)
+_EXCESS = {"mul": 0, "div": 0, "neg": 0, "square": 0, "cube": 0, "powi": 0, "add": 0.5, "sub": 0.5, "sqrt": 0.5}
 
 
 class ArchiveEntry(NamedTuple):
@@ -133,8 +131,8 @@ class Search:
         """Run a round of at most about this much work. Its remaining tasks are dropped past the deadline, and
         once an exact fit is first found, or is short enough."""
         work = min(_GROWTH * self.work, at_most)
-        tasks = int(min(max(work / _QUOTA[1] // _TASKS[0], 1) * _TASKS[0], _TASKS[1]))
-        quota = min(max(work / tasks, _QUOTA[0]), _QUOTA[1], at_most / tasks)
+        tasks = int(min(max(work / _MAX_QUOTA // _MIN_TASKS, 1) * _MIN_TASKS, _MAX_TASKS))
+        quota = min(max(work / tasks, _MIN_QUOTA), _MAX_QUOTA, at_most / tasks)
         seeds = np.random.SeedSequence([self.seed, self.rounds]).generate_state(tasks, np.uint64).tolist()
         self.episodes += [b""] * (tasks - len(self.episodes))
         self.rounds += 1
@@ -208,14 +206,14 @@ class Search:
         return self.work > _STALLED * self.gained_at
 
     @property
-    def settled(self) -> bool:
+    def is_finished(self) -> bool:
         """After an exact fit the search goes on for a smaller one: the longer, the more there might be to save."""
         return self.work >= self.exact_at + self.persistence * self.shortening
 
     @property
     def _stage(self) -> int:
         """Seeking an exact fit, shortening it, or done."""
-        return (self.exact_at < math.inf) + self.settled
+        return (self.exact_at < math.inf) + self.is_finished
 
     def _merge(self, changes: dict[int, tuple[Any, ...]]) -> None:
         for slot, values in changes.items():
@@ -236,7 +234,9 @@ class Search:
         tuning, parts = self.problem.rules.tuning, excess(self.problem.worker().written(entry.model))
         work = min(tuning.shortening_share * parts, 1) * self.work / 2
         work += tuning.shortening_work * parts * (1 + (parts / tuning.long_excess) ** 2)
-        return work + (self.needs_front and entry.cost > _SHORTEST) * tuning.front_work * min(entry.cost, _DEAREST) ** 3
+        if self.needs_front and entry.cost > _SHORTEST:
+            work += tuning.front_work * min(entry.cost, _DEAREST) ** 3
+        return work
 
     def _record(self, improvement: Improvement) -> None:
         if improvement.loss < (self.history[-1].loss if self.history else math.inf):
