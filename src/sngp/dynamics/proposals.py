@@ -13,6 +13,7 @@ from .._program import Program
 from ..curves.natural import natural
 from ..curves.terms import ONE, Factor, Term, columns_of, count_free
 from ..formula import Formula
+from ..formula.graph import appended
 from ..inference import snapping
 from ..inference.dataset import Dataset
 from ..nodes import Apply, Constant, Node, Variable
@@ -23,7 +24,7 @@ from ..search.budget import Budget
 from .shooting import Fit, Simulation
 from .subsets import Linear, beside, best_subsets
 from .system import System
-from .terms import Equation, Factors, Grammar, appended, form_of, loosened
+from .terms import Equation, Factors, Grammar, form_of, loosened
 from .weak import WeakForm
 
 _SUBSETS, _NEAR_SUBSETS, _SATURATING = 16, 8, 4

@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from .._program import Program
+from ..formula.graph import appended
 from ..nodes import Constant, Node, Variable
 from ._integrator import Integrator
 from .layout import Layout
 from .recording import Drive
-from .terms import Equation, appended
+from .terms import Equation
 
 
 class Segments(NamedTuple):

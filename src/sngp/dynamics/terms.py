@@ -29,8 +29,9 @@ from ..curves.terms import (
     written,
 )
 from ..formula import Formula
+from ..formula.graph import applied
 from ..inference.prior import form_length
-from ..nodes import Apply, Constant, Node, Variable
+from ..nodes import Apply, Constant, Variable
 from ..operators import OPERATORS
 from ..search.rules import Rules
 from .layout import Layout
@@ -108,20 +109,9 @@ class Equation:
         """The user's part, with this beside it."""
         nodes = list(self.formula.nodes)
         if found.formula.nodes != (ZERO,):
-            nodes += appended(found.formula.nodes, len(nodes))
-            nodes.append(Apply(OPERATORS["add"], (len(self.formula.nodes) - 1, len(nodes) - 1)))
+            nodes = applied(OPERATORS["add"], nodes, found.formula.nodes)
         labels = (*self.labels, *[None] * len(found.formula.constants))
         return Equation(Formula(nodes, self.formula.names), labels, (self, found))
-
-
-def appended(nodes: Iterable[Node], offset: int) -> list[Node]:
-    """The nodes, to stand after so many others."""
-    return [
-        Apply(node.operator, tuple([offset + operand for operand in node.operands]))
-        if isinstance(node, Apply)
-        else node
-        for node in nodes
-    ]
 
 
 def _ordered(factors: Factors) -> Factors:

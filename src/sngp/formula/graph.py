@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Container, Hashable, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Sequence
 from typing import TypeGuard
 
 from ..nodes import Apply, Constant, Node, Variable, Varying
@@ -129,16 +129,21 @@ def summands(nodes: Sequence[Node]) -> list[int]:
     return found
 
 
+def appended(nodes: Iterable[Node], offset: int) -> list[Node]:
+    """The nodes, to stand after so many others."""
+    return [
+        Apply(node.operator, tuple([offset + operand for operand in node.operands]))
+        if isinstance(node, Apply)
+        else node
+        for node in nodes
+    ]
+
+
 def applied(operator: Operator, *operands: Sequence[Node]) -> list[Node]:
     """An operator on whole formulas."""
-    nodes: list[Node] = []
-    roots = []
+    nodes, roots = list[Node](), []
     for operand in operands:
-        start = len(nodes)
-        for node in operand:
-            if isinstance(node, Apply):
-                node = Apply(node.operator, tuple(start + i for i in node.operands))
-            nodes.append(node)
+        nodes += appended(operand, len(nodes))
         roots.append(len(nodes) - 1)
     return [*nodes, Apply(operator, tuple(roots))]
 
