@@ -43,10 +43,11 @@ class Scatter:
         kind : str
             One of `Result.noise`.
         """
-        floor = f", and no less than {self.noise:.2g}"
+        size = f"{float(f'{self.noise:.2g}'):g}"  # 280, and not 2.8e+02
+        floor = f", and no less than {size}"
         words = {
             "rounding": "none beyond the rounding of the stored digits",
-            "constant": f"of one size, {self.noise:.2g}",
+            "constant": f"of one size, {size}",
             "proportional": f"proportional, {100 * self.relative_noise:.2g}% of the value{floor}",
             "heavy tails": f"heavy tails, as Student's with {self.tails:g} degrees of freedom",
             "correlated": "correlated between neighbours",
