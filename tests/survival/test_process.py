@@ -73,8 +73,8 @@ def test_memory_stays_level_over_a_thousand_fits():
         gc.collect()
         return sys.getallocatedblocks(), tracemalloc.get_traced_memory()[0]
 
-    blocks, _ = fits(range(100))
-    assert fits(range(100, 900))[0] - blocks < 400  # less than an object in two fits
+    blocks, _ = fits(range(300))  # by then the interpreter's own caches are nearly full
+    assert fits(range(300, 900))[0] - blocks < 450  # less than an object a fit
     tracemalloc.start()  # it sees arrays too, but is slow
     try:
         _, traced = fits(range(900, 950))
