@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import copy
 import math
+from functools import cached_property
 
 import numpy as np
 
 from .._kernels import aligned_copy
 from ..inference.likelihood import Likelihood, exact_loss
-from ..inference.rounding import ROUNDED_LOSS
+from ..inference.rounding import ROUNDED_LOSS, Digits
 
 _LANES = 8
 _PROBES = 256
@@ -45,6 +46,11 @@ class Sample:
         #: evidence. With very few rows, the choice among so many formulas fits the noise too.
         self.parsimony = max(0.55 * math.log(self.rows), 3, 4.8 - self.rows / 20) / self.rows + 0.0003
         self._weigh(likelihood, likelihood.noise_weights(likelihood.subset.rows), True)
+
+    @cached_property
+    def is_measured(self) -> bool:
+        """Whether y has fewer digits than a computed value would."""
+        return Digits.of(self.y[: self.rows]) is not None
 
     def reweighted(self, likelihood: Likelihood, rounding_is_exact: bool = True) -> Sample:
         """The same rows under another noise."""

@@ -203,7 +203,8 @@ class Search:
 
     @property
     def is_stalled(self) -> bool:
-        return self.work > _STALLED * self.gained_at
+        """Whether refining has long gained nothing. A measured table gains slowly, and has no law to explore for."""
+        return self.work > _STALLED * self.gained_at and not self.problem.sample.is_measured
 
     @property
     def is_finished(self) -> bool:
