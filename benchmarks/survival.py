@@ -253,7 +253,7 @@ def _saved_results() -> list[tuple[str, Any]]:
     (X, y), work = _rows(), {"max_evals": 200_000, "random_state": 0}
     noise = np.random.default_rng(1).normal(1, 0.02, len(y))
     grouped = {"s": X["s"], "group": np.tile(["a", "b"], len(y) // 2)}
-    dated = {"day": np.datetime64("2024-01-01") + np.arange(len(y))}
+    dated = {"day": np.datetime64("2024-01-01") + np.arange(len(y)).astype("m8[D]")}
     growth = np.where(np.arange(len(y)) == 7, -999, np.exp(np.arange(len(y)) / 7) * noise)
     found = [
         (

@@ -27,7 +27,7 @@ METHODS = {
     f"{name}.{key}": method
     for name, value in CALLABLES.items()
     if inspect.isclass(value)
-    for key, method in inspect.getmembers(value, inspect.isroutine)
+    for key, method in inspect.getmembers(value, lambda member: inspect.isroutine(member) and callable(member))
     if key[0] != "_" and str(getattr(method, "__module__", "")).startswith("sngp")
 }
 

@@ -157,7 +157,8 @@ def _without_refuted_numbers(
     shorter = sorted(
         (one for one in candidates if one.formula.size < best.formula.size), key=lambda one: one.least_length
     )
-    for one in (best, *shorter[:_SNAP_CHECKS]):
+    checks = 0 if proposer.likelihood.subset.partial else _SNAP_CHECKS  # each takes many passes over all rows
+    for one in (best, *shorter[:checks]):
         loosened[one] = loose = _loosened(one, deadline)
         if (freed := loose and _freed(one, loose, proposer, deadline)) is not None:
             candidates[candidates.index(one)] = freed
