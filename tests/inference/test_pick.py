@@ -225,7 +225,8 @@ def test_a_mix_of_roots_does_not_pass_for_a_power_law(seed):
     x = np.arange(1.0, 9 + seed % 8)
     y = 1.9 * x**1.37 + 0.3 * np.random.default_rng(seed).normal(size=len(x))
     result = sngp.fit(x, y, max_evals=600_000, random_state=0)
-    assert result.formula.size == 5 and result.formula.constants == pytest.approx([1.9, 1.37], rel=0.1)
+    at_one, at_e = result.formula([[1], [np.e]])  # the exponent may have been snapped
+    assert result.formula.size == 5 and (at_one, np.log(at_e / at_one)) == pytest.approx((1.9, 1.37), rel=0.1)
 
 
 def test_a_ratio_of_powers_is_no_mix_of_roots():
